@@ -1,0 +1,144 @@
+"""The one way in for images."""
+
+import base64
+import binascii
+import hashlib
+import io
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import pillow_heif
+
+from tts_graph.errors import TtsGraphError
+
+MAX_PIXELS = 64_000_000
+MAX_FILE_BYTES = 256 * 2**20
+# Named, because some of Pillow's other readers start programs such as Ghostscript.
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "PPM")
+
+pillow_heif.register_heif_opener()
+
+
+class ImageError(TtsGraphError):
+    """An image is missing, unreadable or too large."""
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """An image file's bytes, known to decode. Images are equal when their pixels are."""
+
+    data: bytes = field(repr=False, compare=False)
+    digest: str
+    width: int
+    height: int
+
+    def to_pil(self, longest_edge: int | None = None) -> PIL.Image.Image:
+        """Upright RGB pixels, scaled down if they exceed `longest_edge`."""
+        pixels = _upright_rgb(PIL.Image.open(io.BytesIO(self.data), formats=FORMATS))
+        if longest_edge is None or max(pixels.size) <= longest_edge:
+            return pixels
+        scale = longest_edge / max(pixels.size)
+        width, height = (max(1, round(edge * scale)) for edge in pixels.size)
+        return pixels.resize((width, height), PIL.Image.Resampling.LANCZOS)
+
+    def to_data_url(self, longest_edge: int | None = None) -> str:
+        """The pixels of `to_pil`, as a PNG."""
+        encoded = base64.b64encode(_to_png(self.to_pil(longest_edge))).decode()
+        return f"data:image/png;base64,{encoded}"
+
+
+ImageSource = Image | PIL.Image.Image | bytes | str | os.PathLike[str]
+
+
+def load_image(source: ImageSource) -> Image:
+    """Read a path, a file's bytes, a PIL image or a data URL. Nothing is ever downloaded."""
+    match source:
+        case Image():
+            return source
+        case PIL.Image.Image() | bytes():
+            return _decode(source, "the image")
+        case str() if source.startswith("data:"):
+            return load_data_url(source)
+        case str() if source.startswith(("http://", "https://")):
+            raise ImageError(f"{source}: images are not downloaded; pass a file or its bytes")
+        case str() | os.PathLike():
+            return _decode(_read(Path(source).expanduser()), os.fspath(source))
+    raise ImageError(
+        f"an image is a path, bytes, a PIL image or a data URL, not {type(source).__name__}"
+    )
+
+
+def load_data_url(url: str) -> Image:
+    """Read a base64 data URL and nothing else, so it is safe for a stranger's input."""
+    header, _, payload = url.partition(",")
+    if not (header.startswith("data:") and header.endswith(";base64")):
+        raise ImageError("an image URL must be a data URL: data:image/png;base64,...")
+    try:
+        return _decode(base64.b64decode(payload), "the data URL")
+    except (binascii.Error, ValueError) as error:
+        raise ImageError(f"the data URL is not valid base64: {error}") from None
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise ImageError(f"{str(path)[:200]}: cannot read the image: {reason}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise ImageError(f"{path}: an image file may have at most {MAX_FILE_BYTES >> 20} MiB")
+    return data
+
+
+def _decode(source: bytes | PIL.Image.Image, name: str) -> Image:
+    try:
+        opened = (
+            PIL.Image.open(io.BytesIO(source), formats=FORMATS)
+            if isinstance(source, bytes)
+            else source
+        )
+        if not 0 < opened.width * opened.height <= MAX_PIXELS:
+            raise ImageError(
+                f"{name} is {opened.width}x{opened.height}; it must have 1 to {MAX_PIXELS:,} pixels"
+            )
+        pixels = _upright_rgb(opened)
+    except PIL.UnidentifiedImageError:
+        raise ImageError(f"{name} is not an image in any of: {', '.join(FORMATS)}") from None
+    except (OSError, ValueError, EOFError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+        raise ImageError(f"{name} cannot be decoded: {error}") from None
+    digest = hashlib.sha256(repr(pixels.size).encode())
+    digest.update(pixels.tobytes())
+    data = source if isinstance(source, bytes) else _to_png(pixels)
+    return Image(data, digest.hexdigest(), pixels.width, pixels.height)
+
+
+def _upright_rgb(image: PIL.Image.Image) -> PIL.Image.Image:
+    image = PIL.ImageOps.exif_transpose(image)
+    if image.mode.startswith("I") or image.mode == "F":
+        image = _to_eight_bits(image)
+    if image.has_transparency_data:
+        white = PIL.Image.new("RGBA", image.size, "white")
+        image = PIL.Image.alpha_composite(white, image.convert("RGBA"))
+    image = image.convert("RGB")
+    image.info.clear()
+    return image
+
+
+def _to_eight_bits(image: PIL.Image.Image) -> PIL.Image.Image:
+    """Scale deep greys, which Pillow's own conversion would clip to white."""
+    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+    peak = float(values.max())
+    ranges = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)
+    white = next((top for top in ranges if peak <= top), peak)
+    return PIL.Image.fromarray((values.clip(0) * (255 / white)).round().astype(np.uint8))
+
+
+def _to_png(pixels: PIL.Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    pixels.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()

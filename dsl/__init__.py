@@ -1,0 +1,1 @@
+"""The strategy language: a YAML file in, a checked Strategy out."""

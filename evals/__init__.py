@@ -1,0 +1,1 @@
+"""Benchmarks, the run store, scoring and reports."""

@@ -1,0 +1,1 @@
+"""Compiles a Strategy to a LangGraph graph and runs it."""

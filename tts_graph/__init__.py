@@ -1,0 +1,1 @@
+"""Test-time scaling for vision-language models."""
