@@ -1,0 +1,57 @@
+"""Tiny random models of real families, with their real processors, built with no download."""
+
+from pathlib import Path
+
+import torch
+
+from tests.backends.tiny_models import text, vision
+from tests.backends.tiny_models.stock import stock_greedy, stock_inputs
+
+__all__ = [
+    "FAMILIES",
+    "TEXT_FAMILIES",
+    "VISION_FAMILIES",
+    "save_tiny_model",
+    "stock_greedy",
+    "stock_inputs",
+]
+
+# A builder returns a model and its processor, which for a text family is the tokenizer.
+VISION_FAMILIES = {
+    "qwen2_5_vl": vision.qwen2_5_vl,
+    "qwen3_vl": vision.qwen3_vl,
+    "internvl": vision.internvl,
+    "molmo2": vision.molmo2,
+    "idefics3": vision.idefics3,
+    "smolvlm": vision.smolvlm,
+    "llava_onevision": vision.llava_onevision,
+    "qwen3_5": vision.qwen3_5,
+    "mllama": vision.mllama,
+    "gemma3": vision.gemma3,
+}
+TEXT_FAMILIES = {
+    "qwen3": text.qwen3,
+    "llama": text.llama,
+    "mistral": text.mistral,
+    "gemma2": text.gemma2,
+}
+FAMILIES = VISION_FAMILIES | TEXT_FAMILIES
+
+
+def save_tiny_model(family, folder) -> Path:
+    """Write a family's float32 model, the same every time, for `from_pretrained` to load."""
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        model, processor = FAMILIES[family]()
+        _mute_markers(model, getattr(processor, "tokenizer", processor))
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return Path(folder)
+
+
+def _mute_markers(model, tokenizer):
+    """Keep image and role markers out of greedy replies, as training does, by zeroing their logits."""
+    head = model.get_output_embeddings().weight
+    for token in tokenizer.added_tokens_decoder:
+        if token < len(head) and token != tokenizer.eos_token_id:
+            head[token] = 0
