@@ -50,7 +50,7 @@ def save_tiny_model(family, folder) -> Path:
 
 
 def _mute_markers(model, tokenizer):
-    """Keep image and role markers out of greedy replies, as training does, by zeroing their logits."""
+    """Zero the logits of image and role markers, which a trained model would not write."""
     head = model.get_output_embeddings().weight
     for token in tokenizer.added_tokens_decoder:
         if token < len(head) and token != tokenizer.eos_token_id:
