@@ -1,0 +1,204 @@
+"""Reading the answer to a question with options."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from tts_graph.graph_runtime.answers.found import Reading
+from tts_graph.graph_runtime.answers.labels import (
+    Labels,
+    could_be_a_word,
+    leading_labels,
+    mentioned_labels,
+)
+from tts_graph.graph_runtime.answers.options import Options
+from tts_graph.graph_runtime.answers.passage import Passage
+from tts_graph.graph_runtime.answers.statements import MAX_BODY
+from tts_graph.graph_runtime.answers.wording import asserted, concludes, refuses
+
+_PROSE_REACH = 4000
+_LISTED = re.compile(r"(?:\n|[,;] |\band |\bor )[ -]{0,6}\(?([A-Z])(?:[.):]|(?= *(?:\n|\Z)))")
+_NO_OPTION = re.compile(r"\W*(?:none|neither|unknown|not (?:listed|among)|[-\d\\])", re.I)
+_JUDGED = re.compile(r"\b(?:is|are) (?:the )?(?:correct|right|true|best)\b|[:-] +correct\b", re.I)
+_ITEM = re.compile(r"[^,;\n]+?(?=[,;\n]| and |\Z)")
+
+
+class ChoiceReader:
+    """With no `choices`, the labels are in the image, and may be any letter or digit."""
+
+    def __init__(self, choices: Sequence[str], *, several: bool) -> None:
+        self._several = several
+        self._in_image = not choices
+        self._valid = ascii_uppercase[: len(choices)] or ascii_uppercase + "123456789"
+        self._options = Options(choices)
+
+    def stated(self, body: Passage) -> Reading | None:
+        if len(body.text) == 1 and body.text in self._valid:
+            return Reading(body.text, body)
+        sentence = body.stripped(" \t\r\n*:").first_sentence()
+        if reading := self._opening(body, sentence, announced=True):
+            return reading
+        readings = self._labels_in(sentence) or self._texts_in(sentence)
+        if readings:
+            return self._agreed(readings)
+        return Reading(None, sentence) if sentence.text and _NO_OPTION.match(sentence.text) else None
+
+    def bare(self, reply: Passage) -> Reading | None:
+        head = reply.cut(0, MAX_BODY)
+        sentences = reply.cut(max(0, len(reply.text) - MAX_BODY)).sentences()
+        if len(sentences) > 1 and concludes(sentences[-1].text) and self._labels_in(sentences[-1]):
+            return None
+        reading = self._opening(head, head.first_sentence(), announced=False)
+        return reading if reading and reading.answer else None
+
+    def prose(self, reply: Passage) -> Reading | None:
+        if len(reply.text) > _PROSE_REACH:
+            sentences = reply.cut(len(reply.text) - _PROSE_REACH).sentences()[1:]
+        else:
+            sentences = reply.sentences()
+        sentences = _rejoin_labels(reply, sentences)
+        if not sentences:
+            return None
+        last = sentences[-1]
+        if concludes(last.text) and (readings := self._labels_in(last) or self._texts_in(last)):
+            return self._agreed(readings)
+        if judged := [r for s in sentences if _JUDGED.search(s.text) for r in self._labels_in(s)]:
+            return self._agreed(judged)
+        if labelled := [reading for each in sentences for reading in self._labels_in(each)]:
+            return self._agreed(labelled, merge=False)
+        return self._by_text(sentences) or self._by_capitals(sentences)
+
+    def _opening(self, body: Passage, sentence: Passage, *, announced: bool) -> Reading | None:
+        """The labels, or the option's text, that the body opens with."""
+        plain = body.without_markup()
+        labels = leading_labels(plain, digits=self._in_image)
+        if labels and len(labels.names) == 1 and labels.certain and labels.names[0] in self._valid:
+            spelt = len(sentence.unwrapped().text) > len("(A)") and self._spelt_out(sentence, labels)
+            return spelt or self._from_labels(labels, plain, announced=announced)
+        whole_line = body.stripped().cut(0, len(body.stripped().text.partition("\n")[0]))
+        if by_text := self._options.equal_to(whole_line) or self._options.opening(sentence):
+            return by_text
+        if labels and (labels.certain or self._before_own_text(labels, plain)):
+            return self._from_labels(labels, plain, announced=announced)
+        if labels and announced and not could_be_a_word(labels, plain):
+            return self._from_labels(labels, plain, announced=announced)
+        return self._listed_texts(sentence) if self._several else None
+
+    def _spelt_out(self, sentence: Passage, labels: Labels) -> Reading | None:
+        """An option whose own text starts like a label, such as "B, then C"."""
+        return self._options.equal_to(sentence) if sentence.start == labels.where.start else None
+
+    def _before_own_text(self, labels: Labels, plain: Passage) -> bool:
+        named = self._options.opening(plain.cut(labels.where.end - plain.start).first_sentence())
+        return named is not None and named.answer == labels.names[0]
+
+    def _from_labels(self, labels: Labels, plain: Passage, *, announced: bool) -> Reading | None:
+        rest = plain.cut(labels.where.end - plain.start)
+        if not announced and not self._opens_with_answer(labels, plain, rest):
+            return None
+        paragraph = rest.text.partition("\n\n")[0]
+        listed = [
+            item
+            for item in _LISTED.finditer(paragraph)
+            if item[1] in self._valid and item[1] not in labels.names
+            if asserted(rest, *item.span(1))
+        ]
+        if listed and not self._before_own_text(labels, plain.cut(0, len(plain.text))):
+            labels = labels._replace(hedged=labels.hedged or listed[0][0].startswith("or"))
+        if listed and (self._several or not announced or labels.hedged):
+            where = plain.cut(labels.where.start - plain.start)
+            labels = labels._replace(
+                names=(*labels.names, *(item[1] for item in listed)),
+                where=where.cut(0, len(labels.where.text) + listed[-1].end(1)),
+            )
+            if not announced and len(set(labels.names)) >= min(len(self._valid), 4):
+                return None  # The reply repeats the list of options.
+        return self._reading(labels)
+
+    def _opens_with_answer(self, labels: Labels, plain: Passage, rest: Passage) -> bool:
+        """False for a numbered step, and for a reply that opens by weighing up an option."""
+        if labels.names[0].isdigit():
+            return not rest.text.strip(" .)]\r\n")
+        remark = rest.stripped(" .):]").first_sentence()
+        named = self._options.opening(remark)
+        if named and named.answer == labels.names[0]:
+            return True
+        if re.search("(?i)option|choice", plain.text[: labels.where.start - plain.start]):
+            return not remark.text or rest.text.lstrip(" )").startswith((".", "\n"))
+        return not re.match(r"(?:is|are|does|can|would|\w+n't|incorrect|wrong)\b", remark.text, re.I)
+
+    def _listed_texts(self, sentence: Passage) -> Reading | None:
+        items = [
+            self._options.equal_to(sentence.cut(item.start() + _and_length(item[0]), item.end()))
+            for item in _ITEM.finditer(sentence.text)
+        ]
+        readings = [item for item in items if item]
+        return self._agreed(readings) if readings and len(readings) == len(items) else None
+
+    def _reading(self, labels: Labels) -> Reading:
+        names = sorted(set(labels.names))
+        usable = all(name in self._valid for name in names) and (self._several or len(names) == 1)
+        return Reading(", ".join(names) if usable and not labels.hedged else None, labels.where)
+
+    def _labels_in(self, sentence: Passage, *, unmarked: bool = False) -> list[Reading]:
+        plain = sentence.without_markup().stripped()
+        return [
+            self._reading(labels)
+            for labels in mentioned_labels(plain, digits=self._in_image, unmarked=unmarked)
+            if labels.names[0] in self._valid
+            if asserted(plain, labels.where.start - plain.start, labels.where.end - plain.start)
+            or self._before_own_text(labels, plain)
+            and asserted(plain, labels.where.start - plain.start, len(plain.text))
+        ]
+
+    def _texts_in(self, sentence: Passage) -> list[Reading]:
+        named = self._options.named_in(sentence)
+        if len({reading.answer for reading in named}) > 1 and " or " in sentence.text:
+            return [Reading(None, sentence)]
+        result = None if named and self._several else self._options.result_of(sentence)
+        return [result] if result else named
+
+    def _by_text(self, sentences: list[Passage]) -> Reading | None:
+        """The only option that the reply names, if it does so where an answer would stand."""
+        if any(refuses(sentence.text) for sentence in sentences):
+            return None
+        closing = self._texts_in(sentences[-1])
+        named = [reading for each in sentences[:-1] for reading in self._options.named_in(each)]
+        if closing or (named and named[0].where.end <= sentences[0].end and len(sentences) <= 3):
+            return self._agreed(named + closing, merge=len(sentences) == 1)
+        return None
+
+    def _by_capitals(self, sentences: list[Passage]) -> Reading | None:
+        """Things in the image that are known by a letter, as in "proposals A and B fit"."""
+        if any(len(text) > 1 for text in self._options.texts.values()):
+            return None
+        if any(refuses(sentence.text) for sentence in sentences):
+            return None
+        telling = sentences[-1:] if concludes(sentences[-1].text) else sentences
+        readings = [r for each in telling for r in self._labels_in(each, unmarked=True)]
+        return self._agreed(readings, merge=False) if readings else None
+
+    def _agreed(self, readings: list[Reading], *, merge: bool = True) -> Reading:
+        """The one answer that several mentions amount to."""
+        answers = {reading.answer or "" for reading in readings}
+        if len(answers) == 1:
+            return readings[-1]
+        if not (merge and self._several) or "" in answers:
+            return Reading(None, readings[-1].where)
+        names = sorted({name for answer in answers for name in answer.split(", ")})
+        first, last = readings[0].where, readings[-1].where
+        return Reading(", ".join(names), Passage(" " * (last.end - first.start), first.start))
+
+
+def _and_length(item: str) -> int:
+    return len(" and ") if item.startswith(" and ") else 0
+
+
+def _rejoin_labels(reply: Passage, sentences: list[Passage]) -> list[Passage]:
+    """Keep the "B." of "B. cat" with its text, though it looks like a sentence."""
+    joined: list[Passage] = []
+    for sentence in sentences:
+        if joined and re.fullmatch(r"[-* ]*[A-Z]\.\**", joined[-1].text):
+            sentence = reply.cut(joined.pop().start - reply.start, sentence.end - reply.start)
+        joined.append(sentence)
+    return joined

@@ -1,0 +1,99 @@
+"""Equality of formulas: math-verify parses them, and bounded arithmetic compares them.
+
+math-verify's own comparison does not fit here. Its time limit is a signal, which works only on
+the main thread; without one, simplifying a tower of powers never ends; and it rounds to six
+places, which merges unequal numbers.
+"""
+
+import logging
+import re
+import threading
+from decimal import Context, Decimal, Inexact, Rounded, localcontext
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+_MAX_LENGTH = 80
+_MAX_DEPTH = 4
+# Only arithmetic reaches the parser, which would work out a binomial or a determinant itself.
+_ARITHMETIC = re.compile(
+    r"(?:\\(?:frac|sqrt|cdot|times|div)(?![a-z])|[a-z](?![a-z]{2})|[-+*/^(){}\[\] .0-9π×·÷])+"
+)
+_SPELLINGS = str.maketrans({"π": r"\pi ", "×": r"\times ", "·": r"\cdot ", "÷": r"\div "})
+
+# Values stay within 1e±40 and are compared to 100 digits, so no term is too small to count.
+_WORKING = Context(prec=120, Emin=-40, Emax=40)
+_WORKING.traps.update({signal: signal not in (Inexact, Rounded) for signal in _WORKING.traps})
+_COMPARED = Context(prec=100)
+
+# The parser keeps shared caches that are not safe across threads.
+_PARSER_LOCK = threading.Lock()
+
+
+def same_formula(a: str, b: str) -> bool:
+    """Whether two formulas have the same value at several values of their variables."""
+    if not (_is_small_arithmetic(a) and _is_small_arithmetic(b)):
+        return False
+    values = _values(a)
+    return values is not None and values == _values(b)
+
+
+@lru_cache(maxsize=4096)
+def _is_small_arithmetic(formula: str) -> bool:
+    if len(formula) > _MAX_LENGTH or not _ARITHMETIC.fullmatch(formula):
+        return False
+    depth = 0
+    for character in formula:
+        depth += (character in "({[") - (character in ")}]")
+        if not 0 <= depth <= _MAX_DEPTH:
+            return False
+    return depth == 0 and formula.count("^") <= _MAX_DEPTH
+
+
+@lru_cache(maxsize=4096)
+def _values(formula: str) -> tuple[Decimal | None, ...] | None:
+    with _PARSER_LOCK:
+        tree = _parse(formula)
+        values = tuple(_value_at(tree, point) for point in (1, 2, -3))
+    return None if values[0] is None else values
+
+
+def _parse(formula: str) -> Any:
+    # Imported late, as it brings in sympy, which takes longer than most runs spend on answers.
+    from math_verify import LatexExtractionConfig, parse
+
+    logging.getLogger("math_verify.parser").setLevel(logging.ERROR)  # It warns of no time limit.
+    trees = parse(
+        f"${formula.translate(_SPELLINGS)}$",
+        [LatexExtractionConfig(normalization_config=None)],
+        fallback_mode="no_fallback",
+        extraction_mode="first_match",
+        parsing_timeout=None,
+    )
+    return trees[0] if trees else None
+
+
+def _value_at(tree: Any, point: int) -> Decimal | None:
+    try:
+        with localcontext(_WORKING):
+            return _COMPARED.plus(_evaluate(tree, point))
+    except (ArithmeticError, AttributeError):
+        return None
+
+
+def _evaluate(node: Any, point: int) -> Decimal:
+    if node.is_Symbol:
+        # An irrational value for each name, so that different formulas do not agree by chance.
+        return point * (Decimal(sum(map(ord, node.name)) + point).ln() - 3)
+    if node.is_Rational:
+        return Decimal(node.p) / node.q
+    if node.is_Float:
+        return +Decimal(str(node))
+    if node.is_NumberSymbol:
+        return Decimal(str(node.evalf(_WORKING.prec)))
+    if not (node.is_Add or node.is_Mul or node.is_Pow):
+        raise ArithmeticError(f"{type(node).__name__} is not arithmetic")
+    terms = [_evaluate(argument, point) for argument in node.args]
+    if node.is_Pow:
+        return terms[0] ** terms[1]
+    return sum(terms, Decimal(0)) if node.is_Add else prod(terms, start=Decimal(1))

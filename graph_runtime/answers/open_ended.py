@@ -1,0 +1,96 @@
+"""Reading the answer to an open question."""
+
+import re
+
+from tts_graph.graph_runtime.answers.equality import normalise
+from tts_graph.graph_runtime.answers.found import Reading
+from tts_graph.graph_runtime.answers.passage import Passage
+from tts_graph.graph_runtime.answers.quantities import parse_quantity
+from tts_graph.graph_runtime.answers.statements import MAX_BODY
+from tts_graph.graph_runtime.answers.wording import asserted, concludes, refuses
+
+_SHORT_ANSWER_WORDS = 4
+_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*(:?)")
+_QUOTED = re.compile(r"\"([^\"\n]+)\"(?= *(?:[.}]|,\s*\"|\n|\Z))")
+_HEDGE = re.compile(r"(?:approximately|about|roughly|clearly|therefore|simply|probably),? ", re.I)
+_REASON = re.compile(r",? (?:because|since)\b|, (?:as|which|so|not)\b|\. I hope|</")
+_REMARK = re.compile(
+    r"(?:based on|derived|obtained|found|given|supported|determined|as follows|not|unclear"
+    r"|(?:in)?correct|consistent|(?:in|on) the (?:image|picture))\b",
+    re.I,
+)
+_RESULT = re.compile(r"(?:\b(?:is|are|be|equals)|[=≈]):? (?:approximately |about )?")
+_OPENER = re.compile(r"\W*(?:let|first\b|step \d|to (?:find|solve|answer)|sure|okay|I\b)|.*[:?]\Z", re.I)
+
+
+class OpenReader:
+    def stated(self, body: Passage) -> Reading | None:
+        body = body.stripped()
+        if body.text.startswith(("** ", "**\n", "**\r")):  # The end of a bold "Answer:".
+            body = body.cut(2).stripped()
+        if hedge := _HEDGE.match(body.text):
+            body = body.cut(hedge.end())
+        if marked := _BOLD.match(body.text) or _QUOTED.match(body.text):
+            return _reading(body.cut(*marked.span(1)))
+        if body.text.startswith(("\\[", "$$")):
+            end = re.compile(r"\\\]|\$\$").search(body.text, 2)
+            return _reading(body.cut(2, end.start())) if end else None
+        sentence = body.first_sentence()
+        if _REMARK.match(sentence.text) or refuses(sentence.text):
+            return None
+        reason = _REASON.search(sentence.text)
+        return _reading(sentence.cut(0, reason.start()) if reason else sentence)
+
+    def bare(self, reply: Passage) -> Reading | None:
+        if len(reply.text) > MAX_BODY or len(reply.sentences()) > 1 or refuses(reply.text):
+            return None
+        if len(reply.text.split()) > _SHORT_ANSWER_WORDS and self._result(reply):
+            return None
+        return None if _OPENER.match(reply.text) else self._result(reply) or _reading(reply)
+
+    def prose(self, reply: Passage) -> Reading | None:
+        ending = reply.cut(max(0, len(reply.text) - MAX_BODY))
+        sentences = ending.sentences()
+        if not sentences or refuses(sentences[0].text):
+            return None
+        last = sentences[-1]
+        if (len(sentences) == 1 or concludes(last.text)) and (result := self._result(last)):
+            return result
+        if ending.start > reply.start:
+            return None
+        if bold := _only_bold(reply):
+            return bold
+        alone = [each for each in (last, sentences[0]) if parse_quantity(normalise(each.text))]
+        numbered_step = alone and re.fullmatch(r"1\.", alone[0].text) and alone[0] is not last
+        return _reading(alone[0]) if alone and not numbered_step else None
+
+    def _result(self, sentence: Passage) -> Reading | None:
+        """What a sentence puts in bold, or the quantity that it ends with."""
+        if bold := _only_bold(sentence):
+            return bold
+        verbs = list(_RESULT.finditer(sentence.text))
+        if not verbs or not asserted(sentence, verbs[-1].end(), len(sentence.text)):
+            return None
+        value = sentence.cut(verbs[-1].end())
+        return _reading(value) if parse_quantity(normalise(value.text)) else None
+
+
+def _only_bold(passage: Passage) -> Reading | None:
+    """The one thing in bold, leaving out headings."""
+    marks = [
+        mark
+        for mark in _BOLD.finditer(passage.text)
+        if not mark[2] and not mark[1].endswith(":")
+        if passage.text[: mark.start()].rpartition("\n")[2].strip("#-. 0123456789")
+        or mark.end() >= len(passage.text.rstrip(". \n"))
+    ]
+    if len({mark[1] for mark in marks}) != 1 or not asserted(passage._replace(
+        text=passage.text.rstrip("?")), *marks[-1].span(1)
+    ):
+        return None
+    return _reading(passage.cut(*marks[-1].span(1)))
+
+
+def _reading(passage: Passage) -> Reading | None:
+    answer = passage.unwrapped()
+    return Reading(answer.text, answer) if answer.text.strip(" :,\"'`$") else None

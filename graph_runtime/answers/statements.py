@@ -1,0 +1,143 @@
+"""The places where a reply says that it is giving its answer."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from tts_graph.graph_runtime.answers.passage import Passage, closing_brace
+from tts_graph.graph_runtime.answers.wording import THEREFORE, clause_before
+
+# These bound the work on a reply that loops: an answer is short, and only late ones can win.
+MAX_BODY = 1000
+_MAX_STATEMENTS = 40
+_LEAD_REACH = 80
+
+_TAG = re.compile(r"< ?(/?) ?(?:final[_ ])?answer ?>", re.I)
+_PLACEHOLDER = re.compile(
+    r"\W*(?:and|tags?\b.*|(?:your|the|my) (?:final )?(?:answer|choice)(?: here)?"
+    r"|(?:final )?answer(?: here)?|(?:option[ _])?letter|\.\.\.|…)\W*|\s*",
+    re.I,
+)
+_EXAMPLE = re.compile(r"(?:e\.g\.|for example|such as|like this)[\s,:`\"]*\Z", re.I)
+_BOX = re.compile(r"\\(?:boxed|fbox) ?\{|<\|begin_of_box\|>")
+_BETWEEN_BOXES = re.compile(r"(?:[ ,$]|\\[()]|\([A-Z]\)|and|or){0,12}")
+
+_ANSWER = (
+    r"(?:answers?(?: (?:choice|option|letter))?"
+    r"|(?:correct|right|best|final|closest|my|appropriate) (?:option|choice|letter|response)s?)"
+)
+_IS = (
+    r"(?:is|are|remains|becomes|(?:would|should|must|will|has to|seems to|appears to) be)\b"
+    r"(?:[ *]{0,3}:)?"
+)
+_PHRASE = re.compile(
+    rf"\b{_ANSWER}(?: (?:to|for|from|among|here|that|which|based)\b[^.:\n]{{0,100}}?)??"
+    rf"[ *_\"'}}]{{0,4}}(?:[:=]|- |(?<=\W){_IS})"
+    r"|^[#* ]{0,8}(?:final )?answer[* ]{0,4}(?=\r?\n|(?-i:\(?[A-Z]\)?\.?$))"
+    r"|(?:答案|选项)[是为:]:?|故选:?"
+    r"|(?P<aside>\bI(?:'ll|'d| will| would)? (?:choose|select|pick|go with)\b:?"
+    r"|\b(?:wait|actually|no|sorry|correction|on second thought)[,:.]? "
+    r"(?:I mean|(?:I think )?it(?:'s| is| should be| must be)\b)|\bchange my answer to\b)"
+    r"|(?P<trailing>\b(?:is|are) (?:the|my) (?:(?:correct|right|best|final) "
+    r"(?:answer|option|choice)|answer)s?\b(?! ?:))",
+    re.I | re.M,
+)
+_NOT_CLAIMED = re.compile(
+    r"\b(?:if|suppose|assum\w+|guess(?:ed)?(?= that)|say(?= that)|thought)\b[^,:]*\Z"
+    r"|(?:\bwhether|(?:n't|\bnot) (?:think|believe|mean|sure))\b[^,:]*\Z"
+    r"|\b(?:wrong|incorrect|other|possible|previous|initial|original|no|what) (?:the )?\Z",
+    re.I,
+)
+_REPLACED = re.compile(r"\s*not\b[^.\n]{1,60}?(?:\bbut(?: rather)?|[,;.] it(?:'s| is))\s", re.I)
+_LEAD = re.compile(
+    rf"(?:\b{THEREFORE}\b,? )?[*#†]{{0,4}} ?(?:\b(?:the|my) )?(?:\b(?:final|correct) )?"
+    rf"(?:{_ANSWER}[* ]{{0,3}}(?::|{_IS}))?(?:[\s*$]|\\[(\[]){{0,8}}\Z",
+    re.I,
+)
+_TAIL = re.compile(r"(?:[*$.]|\s?\\[)\]]|\s\$\$){0,6}")
+
+
+class Statement(NamedTuple):
+    method: str
+    start: int
+    body: Passage
+    """Where the answer should be. When nothing closes it, it runs on past the answer."""
+    end: int | None = None
+    """The end of the closing tag or brace, if there is one."""
+    aside: bool = False
+    """Wording such as "I pick", which often introduces something other than the answer."""
+
+
+def tagged(reply: Passage) -> Iterator[Statement]:
+    """The <answer> tags, last first, without those that only repeat the instructions."""
+    tags = deque(_TAG.finditer(reply.text), _MAX_STATEMENTS)
+    for tag, following in reversed(list(pairwise([*tags, None]))):
+        if tag is None or tag[1] or _EXAMPLE.search(_just_before(reply, tag.start())):
+            continue
+        body = reply.cut(tag.end(), following.start() if following else None)
+        if not _PLACEHOLDER.fullmatch(body.stripped().text[:_LEAD_REACH].partition("\n")[0]):
+            end = reply.start + following.end() if following else None
+            yield Statement("tags", reply.start + tag.start(), body, end)
+
+
+def untagged(reply: Passage) -> list[Statement]:
+    """The boxes and the phrases such as "the answer is", last first."""
+    return sorted([*_boxes(reply), *_phrases(reply)], key=lambda each: each.start, reverse=True)
+
+
+def extent(reply: Passage, statement: Statement, answer: Passage) -> tuple[int, int]:
+    """The whole of a statement, from its "Therefore, the" to its final stop."""
+    lead = _LEAD.search(_just_before(reply, statement.start - reply.start))
+    start = statement.start - len(lead[0].lstrip() if lead else "")
+    if statement.end is None:
+        return start, end_of_sentence(reply, answer)
+    tail = _TAIL.match(reply.text, statement.end - reply.start)
+    return start, statement.end + len(tail[0] if tail else "")
+
+
+def end_of_sentence(reply: Passage, answer: Passage) -> int:
+    last = answer.end - reply.start - 1
+    return max(answer.end, reply.cut(last, last + MAX_BODY).first_sentence().end)
+
+
+def _just_before(reply: Passage, position: int) -> str:
+    return reply.text[max(0, position - _LEAD_REACH) : position]
+
+
+def _boxes(reply: Passage) -> list[Statement]:
+    boxes: list[Statement] = []
+    for box in deque(_BOX.finditer(reply.text), _MAX_STATEMENTS):
+        rest = reply.text[box.end() : box.end() + MAX_BODY].replace("<|end_of_box|>", "}")
+        length = closing_brace(rest)
+        if not length:
+            continue
+        start, opened, closed = box.start(), box.end(), box.end() + length
+        last = boxes[-1] if boxes else None
+        if last and _BETWEEN_BOXES.fullmatch(reply.text, last.body.end - reply.start + 1, start):
+            # Boxes side by side are one answer in several parts, not a changed mind.
+            start = boxes.pop().start - reply.start
+            opened, closed = start, closed + 1
+        body = reply.cut(opened, closed)
+        end = reply.start + box.end() + length + (1 if "{" in box[0] else len("<|end_of_box|>"))
+        boxes.append(Statement("boxed", reply.start + start, body, end))
+    return boxes
+
+
+def _phrases(reply: Passage) -> Iterator[Statement]:
+    for phrase in deque(_PHRASE.finditer(reply.text), _MAX_STATEMENTS):
+        before = clause_before(reply.text, phrase.start())
+        if _NOT_CLAIMED.search(before):
+            continue
+        if phrase["trailing"]:
+            body = reply.cut(phrase.start() - len(before), phrase.start()).stripped(" ,")
+            yield Statement("statement", body.start, body, reply.start + phrase.end(), aside=True)
+            continue
+        body = reply.cut(phrase.end(), phrase.end() + MAX_BODY)
+        if replaced := _REPLACED.match(body.text):
+            body = body.cut(replaced.end())
+        if not body.first_sentence().text.endswith("?"):
+            yield Statement(
+                "statement", reply.start + phrase.start(), body, aside=bool(phrase["aside"])
+            )

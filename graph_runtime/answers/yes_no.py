@@ -1,0 +1,64 @@
+"""Reading the answer to a yes/no question."""
+
+import re
+
+from tts_graph.graph_runtime.answers.found import Reading
+from tts_graph.graph_runtime.answers.passage import Passage
+from tts_graph.graph_runtime.answers.statements import MAX_BODY
+from tts_graph.graph_runtime.answers.wording import THEREFORE
+
+_MEANINGS = {"yes": "yes", "true": "yes", "是": "yes", "no": "no", "false": "no", "否": "no"}
+# What may follow the verdict "no", as opposed to the "no" of "no cats".
+_VERDICT_ENDS = (
+    r"(?= {0,9}(?:[,;:!)\]'\r\n(—]|\.(?! ?\d)|- |\Z)"
+    r"| {1,9}(?:it|there|this|that|the|they|he|she|I|because|since|as|or|and)\b|/)"
+)
+_VERDICT = rf"(yes\b|(?:no|true|false|是|否){_VERDICT_ENDS})"
+_OPENING = re.compile(
+    r"(?:[\s:(\['-]|(?:a|clearly|definitely|probably|most|likely|indeed|actually|therefore)\b"
+    rf"|[AB][.)]){{0,40}}{_VERDICT}",
+    re.I | re.A,
+)
+_BOTH = re.compile(r"[ ']{0,9}(?:or|and|/)[ ']{0,9}(?:yes|no|true|false)\b| {0,9}\?", re.I)
+_CONCLUSION = re.compile(
+    rf"\b(?:{THEREFORE}|actually|wait|I(?:'d| would) say|based on [^,.\n]{{1,60}},)"
+    rf"[ ,:.]{{1,9}}(?=yes|no){_VERDICT}",
+    re.I | re.A,
+)
+
+
+class YesNoReader:
+    def stated(self, body: Passage) -> Reading | None:
+        plain = body.without_markup()
+        return _reading(plain, _OPENING.match(plain.text))
+
+    def bare(self, reply: Passage) -> Reading | None:
+        opening = self.stated(reply.cut(0, MAX_BODY))
+        conclusion = _conclusion(reply)
+        if opening and conclusion and conclusion.answer != opening.answer:
+            return None
+        return opening
+
+    def prose(self, reply: Passage) -> Reading | None:
+        sentences = _ending(reply).sentences()
+        closing = self.stated(sentences[-1]) if sentences else None
+        # "Is the sky visible? Yes." answers the model's own question, which may not be ours.
+        if closing and not (len(sentences) > 2 and sentences[-2].text.endswith("?")):
+            return closing
+        return _conclusion(reply)
+
+
+def _ending(reply: Passage) -> Passage:
+    return reply.cut(max(0, len(reply.text) - MAX_BODY))
+
+
+def _conclusion(reply: Passage) -> Reading | None:
+    plain = _ending(reply).without_markup()
+    verdicts = list(_CONCLUSION.finditer(plain.text))
+    return _reading(plain, verdicts[-1]) if verdicts else None
+
+
+def _reading(plain: Passage, verdict: re.Match[str] | None) -> Reading | None:
+    if verdict is None or _BOTH.match(plain.text, verdict.end()):
+        return None
+    return Reading(_MEANINGS[verdict[1].lower()], plain.cut(*verdict.span(1)))
