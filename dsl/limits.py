@@ -1,0 +1,73 @@
+"""The limits on a strategy file, and the meter that holds one rendering to them."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+
+MAX_FILE_BYTES = 64_000
+MAX_FILES = 50  # that one strategy includes
+MAX_FILE_DEPTH = 16  # strategies within strategies
+MAX_NODES = 1_000  # counting those of nested strategies at each use
+MAX_YAML_VALUES = 10_000  # with aliases expanded
+MAX_NESTING = 32  # of YAML, and of the lists and mappings that templates build
+MAX_TEMPLATE_DEPTH = 64
+MAX_SIZE = 1_000_000  # characters and items in one value
+MAX_WORK = 10_000_000  # characters handled in one rendering
+STEP_COST = 50  # one operation, list item or turn of a loop, counted in characters
+MAX_INTEGER_BITS = 1_024
+MAX_FAN_OUT = 10_000  # `n`, `repeat`, `for_each` and `range`
+
+
+@dataclass
+class Meter:
+    """The state of one rendering."""
+
+    seed: str
+    work: int = 0
+
+    @cached_property
+    def random(self) -> Random:
+        return Random(self.seed)
+
+
+METER: ContextVar[Meter | None] = ContextVar("meter", default=None)
+
+
+def spend(work: int) -> None:
+    if (meter := METER.get()) is None:
+        return
+    meter.work += work
+    if meter.work > MAX_WORK:
+        raise ValueError(
+            f"this template does too much work (the limit is {MAX_WORK // STEP_COST:,} steps)"
+        )
+
+
+def require_size(size: float) -> None:
+    if size > MAX_SIZE:
+        raise ValueError(f"this value is too large (the limit is {MAX_SIZE:,} characters or items)")
+
+
+def require_bits(bits: float) -> None:
+    if bits > MAX_INTEGER_BITS:
+        raise ValueError(f"this number is too large (the limit is {MAX_INTEGER_BITS:,} bits)")
+
+
+def spend_on(value: object, depth: int = 0) -> int:
+    """Charge for handling a value, and give its size. A part held twice counts twice."""
+    if isinstance(value, list | tuple | dict):
+        if depth > MAX_NESTING:
+            raise ValueError(f"this value is nested too deeply (the limit is {MAX_NESTING})")
+        size = 1
+        for part in (*value, *value.values()) if isinstance(value, dict) else value:
+            size += spend_on(part, depth + 1)
+            require_size(size)
+        spend(STEP_COST)
+        return size
+    if isinstance(value, int):
+        require_bits(value.bit_length())
+    text = value if isinstance(value, str) else getattr(value, "text", "")
+    require_size(len(text))
+    spend(len(text) + (STEP_COST // 10 if depth else STEP_COST))
+    return len(text) or 1
