@@ -1,5 +1,6 @@
 """Tiny random models of real families, with their real processors, built with no download."""
 
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -34,6 +35,14 @@ TEXT_FAMILIES = {
     "llama": text.llama,
     "mistral": text.mistral,
     "gemma2": text.gemma2,
+    "gemma3_text": text.gemma3_text,
+    "gemma": partial(text.other_decoder, "gemma"),
+    "granite": partial(text.other_decoder, "granite", residual_multiplier=0.5, logits_scaling=2.0),
+    "olmo2": partial(text.other_decoder, "olmo2"),
+    "phi3": partial(text.other_decoder, "phi3", sliding_window=16, partial_rotary_factor=0.5),
+    "qwen2": partial(text.other_decoder, "qwen2"),
+    "qwen3_moe": partial(text.other_decoder, "qwen3_moe", num_experts=8, moe_intermediate_size=32),
+    "smollm3": partial(text.other_decoder, "smollm3", no_rope_layer_interval=2),
 }
 FAMILIES = VISION_FAMILIES | TEXT_FAMILIES
 

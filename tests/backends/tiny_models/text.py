@@ -109,3 +109,15 @@ def gemma2():
     # The caps are low enough to bend the scores of so small a model.
     settings = gemma_decoder(tokenizer, attn_logit_softcapping=2.0, final_logit_softcapping=5.0)
     return hf.Gemma2ForCausalLM(hf.Gemma2Config(**settings)), tokenizer
+
+
+def other_decoder(model_type, **changes):
+    """Any decoder by its model type, with Llama's tokenizer and template."""
+    tokenizer = llama_tokenizer(chat_template=templates.LLAMA)
+    config = hf.AutoConfig.for_model(model_type, **decoder(tokenizer, **changes))
+    return hf.AutoModelForCausalLM.from_config(config), tokenizer
+
+
+def gemma3_text():
+    tokenizer = gemma_tokenizer(chat_template=templates.GEMMA2)
+    return hf.Gemma3ForCausalLM(hf.Gemma3TextConfig(**gemma_decoder(tokenizer))), tokenizer

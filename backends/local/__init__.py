@@ -1,0 +1,1 @@
+"""The local engine: continuous batching over the stock transformers model classes."""

@@ -1,0 +1,1 @@
+"""CPU kernels, written in Python and compiled in milliseconds by LLVM, with no C compiler."""

@@ -1,0 +1,82 @@
+"""The best way to run each part of a step on the model's device."""
+
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tts_graph.backends.local.attention import (
+    CausalAttention,
+    DecodePlan,
+    Heads,
+    causal_attention,
+    decode_attention,
+)
+
+Step = Callable[[], Tensor]
+
+
+@dataclass(frozen=True, slots=True)
+class Kernels:
+    causal_attention: CausalAttention = causal_attention
+    decode_attention: Callable[[DecodePlan, Heads], Tensor] = decode_attention
+    # Records a step of static shapes, and returns a function that repeats it without Python.
+    record: Callable[[Step], Step] | None = None
+    # A step of up to this many entries takes about as long as a step of one.
+    free_entries: int = 4
+    max_rows: int = 64
+
+
+def prepare_kernels(model: Any) -> Kernels:
+    """Choose kernels, and fit the model's modules to them."""
+    devices = {parameter.device for parameter in model.parameters()}
+    kinds = {device.type for device in devices}
+    if kinds == {"cuda"} and importlib.util.find_spec("triton"):
+        from tts_graph.backends.local.cuda import attention, graphs
+
+        recordable = len(devices) == 1 and _is_static(model)
+        return Kernels(
+            decode_attention=attention.decode_attention,
+            record=partial(graphs.record, device=model.device) if recordable else None,
+            free_entries=32,
+            max_rows=256,
+        )
+    if kinds == {"cpu"} and model.dtype != torch.float16:
+        from tts_graph.backends.local.cpu import jit, vectors
+
+        if jit.is_available() and _head_size(model) % vectors.LANES == 0:
+            return _cpu_kernels(model)
+    return Kernels()
+
+
+def _cpu_kernels(model: Any) -> Kernels:
+    from tts_graph.backends.local.cpu import decode, modules, prefill, tape
+
+    modules.accelerate(model)
+    fast_prefill = prefill.suits(model.dtype, _head_size(model))
+    return Kernels(
+        causal_attention=prefill.causal_attention if fast_prefill else causal_attention,
+        decode_attention=decode.decode_attention,
+        record=tape.record if _is_static(model) else None,
+        free_entries=8,
+        max_rows=128,
+    )
+
+
+def _head_size(model: Any) -> int:
+    text = model.config.get_text_config()
+    return int(getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads)
+
+
+def _is_static(model: Any) -> bool:
+    """Whether every decode step runs the same torch operations, whatever its tokens are."""
+    text = model.config.get_text_config()
+    return not (
+        getattr(text, "num_experts", None)
+        or "dynamic" in str(getattr(text, "rope_parameters", ""))
+        or getattr(model.config, "quantization_config", None)
+    )

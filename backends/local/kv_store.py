@@ -1,0 +1,49 @@
+"""The tensors that hold every token's keys and values."""
+
+from collections import Counter
+
+import torch
+from torch import Tensor
+
+from tts_graph.backends.local.devices import spare_bytes
+
+_FIRST_SIZE = 4096
+
+
+class KVStore:
+    """One tensor a layer, of shape (2, key heads, slots, head size), on that layer's device.
+
+    It grows with the work, so that a small job takes little memory and models can share a GPU.
+    """
+
+    def __init__(self) -> None:
+        self.size = 1
+        self._layers: dict[int, Tensor] = {}
+
+    def layer(self, index: int, key: Tensor) -> Tensor:
+        """A layer's tensor. The first key that it sees gives its shape, dtype and device."""
+        if index not in self._layers:
+            self._layers[index] = key.new_zeros(2, key.shape[1], self.size, key.shape[3])
+        return self._layers[index]
+
+    def capacity(self, budget: int | None) -> int:
+        """How many tokens fit in `budget` bytes, or else in what each device can spare."""
+        token_bytes: Counter[torch.device] = Counter()
+        for layer in self._layers.values():
+            token_bytes[layer.device] += layer[:, :, 0].numel() * layer.element_size()
+        if budget is not None:
+            return budget // token_bytes.total()
+        return min(spare_bytes(device) // size for device, size in token_bytes.items())
+
+    def grow(self, needed: int, most: int) -> None:
+        size = min(most, max(_FIRST_SIZE, 2 * self.size, needed))
+        for index, old in self._layers.items():
+            if old.shape[2] < size:
+                self._layers[index] = old.new_zeros(2, old.shape[1], size, old.shape[3])
+                self._layers[index][:, :, : old.shape[2]] = old
+        self.size = size
+
+
+def store(layer: Tensor, slots: Tensor, key: Tensor, value: Tensor) -> None:
+    """Write a packed batch's keys and values, each of shape (1, key heads, tokens, head size)."""
+    layer.index_copy_(2, slots.to(layer.device), torch.cat([key, value]))

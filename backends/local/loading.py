@@ -1,0 +1,44 @@
+"""From a model's name to the engine that runs it."""
+
+import logging
+import os
+from concurrent.futures import Executor
+
+import torch
+
+from tts_graph.backends.base import BackendError
+from tts_graph.backends.local.checkpoint import read_checkpoint
+from tts_graph.backends.local.devices import DeviceMap, choose_device, choose_dtype, device_kind
+from tts_graph.backends.local.engine import Engine
+from tts_graph.backends.local.families import why_not_exact
+from tts_graph.backends.local.generate_engine import GenerateEngine
+from tts_graph.backends.local.scheduler import Scheduler
+
+GPU_MODEL = "Qwen/Qwen3-VL-2B-Instruct"
+CPU_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+
+log = logging.getLogger(__name__)
+
+
+def load_engine(
+    thread: Executor,
+    name: str | None,
+    *,
+    device: DeviceMap | None,
+    dtype: str | None,
+    image_size: int | None,
+    revision: str | None,
+    cache_gb: float | None,
+) -> Engine:
+    for option, value in (("image_size", image_size), ("cache_gb", cache_gb)):
+        if value is not None and value <= 0:
+            raise BackendError(f"{option} must be above 0, not {value}")
+    device = choose_device(device)
+    kind = device_kind(device)
+    name = os.fspath(name or (CPU_MODEL if kind == "cpu" else GPU_MODEL))
+    checkpoint = read_checkpoint(name, device, choose_dtype(dtype, kind), image_size, revision)
+    if reason := why_not_exact(checkpoint.model.config):
+        log.warning("%s runs through plain batched generate, which is slower: %s", name, reason)
+        return GenerateEngine(checkpoint, thread)
+    with torch.inference_mode():
+        return Scheduler(checkpoint, thread, int(cache_gb * 2**30) if cache_gb else None)

@@ -1,0 +1,80 @@
+"""LocalModel: weights on this machine, behind the backend interface."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
+from tts_graph.backends.local.devices import DeviceMap
+from tts_graph.backends.local.engine import Engine
+from tts_graph.backends.local.loading import load_engine
+from tts_graph.backends.local.row import Row
+
+
+class LocalModel(Backend):
+    """A model from the hub or a folder, run by the batching engine.
+
+    `device` is a torch device, or "auto" to spread the weights over all GPUs; `device_map` places
+    them by hand. `image_size` is the longest edge given to the model. `cache_gb` bounds the memory
+    for keys and values, by default to a share of what is free once the weights are loaded.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        device: str | None = None,
+        device_map: DeviceMap | None = None,
+        dtype: str | None = None,
+        image_size: int | None = None,
+        revision: str | None = None,
+        cache_gb: float | None = None,
+    ) -> None:
+        # One thread does all the model's work: a second would bring its own OpenMP team.
+        thread = ThreadPoolExecutor(1, thread_name_prefix="tts-graph-engine")
+        self.engine: Engine = thread.submit(
+            load_engine,
+            thread,
+            name,
+            device=device_map or device,
+            dtype=dtype,
+            image_size=image_size,
+            revision=revision,
+            cache_gb=cache_gb,
+        ).result()
+
+    @property
+    def identity(self) -> Mapping[str, str]:
+        return self.engine.checkpoint.identity
+
+    async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
+        loop = asyncio.get_running_loop()
+        row = Row(request, on_text=on_text and partial(loop.call_soon_threadsafe, on_text))
+        return await asyncio.wrap_future(self.engine.submit(row))
+
+    async def score(self, request: Request, options: Sequence[str]) -> Scores:
+        split = self.engine.thread.submit(self.engine.chat.split_options, request, options)
+        cut, endings = await asyncio.wrap_future(split)
+        rows = [Row(request, forced=ending, cut=cut) for ending in endings]
+        try:
+            scored = await asyncio.gather(
+                *(asyncio.wrap_future(self.engine.submit(r)) for r in rows)
+            )
+        finally:
+            for row in rows:
+                row.future.cancel()
+        totals = {row.forced: sum(row.logprobs) for row in rows}
+        return Scores(
+            logprobs=tuple(_exclusive_logprob(ending, totals) for ending in endings),
+            prompt_tokens=scored[0].prompt_tokens,
+            completion_tokens=sum(map(len, endings)),
+        )
+
+
+def _exclusive_logprob(option: tuple[int, ...], totals: Mapping[tuple[int, ...], float]) -> float:
+    """Take out the options that go on from this one, or "1" would always beat "10"."""
+    longer = [other for other in totals if other != option and other[: len(option)] == option]
+    taken = sum(math.exp(_exclusive_logprob(other, totals) - totals[option]) for other in longer)
+    return totals[option] + math.log1p(-taken) if taken < 1 else -math.inf
