@@ -10,16 +10,16 @@ from tts_graph.graph_runtime.answers.labels import (
     could_be_a_word,
     leading_labels,
     mentioned_labels,
+    with_later_items,
 )
 from tts_graph.graph_runtime.answers.options import Options
 from tts_graph.graph_runtime.answers.passage import Passage
 from tts_graph.graph_runtime.answers.statements import MAX_BODY
-from tts_graph.graph_runtime.answers.wording import asserted, concludes, refuses
+from tts_graph.graph_runtime.answers.wording import asserted, closing_sentences, concludes, refuses
 
-_PROSE_REACH = 4000
-_LISTED = re.compile(r"(?:\n|[,;] |\band |\bor )[ -]{0,6}\(?([A-Z])(?:[.):]|(?= *(?:\n|\Z)))")
 _NO_OPTION = re.compile(r"\W*(?:none|neither|unknown|not (?:listed|among)|[-\d\\])", re.I)
 _JUDGED = re.compile(r"\b(?:is|are) (?:the )?(?:correct|right|true|best)\b|[:-] +correct\b", re.I)
+_WEIGHS_UP = re.compile(r"(?:is|are|does|can|would|\w+n't|incorrect|wrong)\b", re.I)
 _ITEM = re.compile(r"[^,;\n]+?(?=[,;\n]| and |\Z)")
 
 
@@ -41,22 +41,18 @@ class ChoiceReader:
         readings = self._labels_in(sentence) or self._texts_in(sentence)
         if readings:
             return self._agreed(readings)
-        return Reading(None, sentence) if sentence.text and _NO_OPTION.match(sentence.text) else None
+        return Reading(None, sentence) if _NO_OPTION.match(sentence.text) else None
 
     def bare(self, reply: Passage) -> Reading | None:
         head = reply.cut(0, MAX_BODY)
-        sentences = reply.cut(max(0, len(reply.text) - MAX_BODY)).sentences()
+        sentences = closing_sentences(reply)
         if len(sentences) > 1 and concludes(sentences[-1].text) and self._labels_in(sentences[-1]):
             return None
         reading = self._opening(head, head.first_sentence(), announced=False)
         return reading if reading and reading.answer else None
 
     def prose(self, reply: Passage) -> Reading | None:
-        if len(reply.text) > _PROSE_REACH:
-            sentences = reply.cut(len(reply.text) - _PROSE_REACH).sentences()[1:]
-        else:
-            sentences = reply.sentences()
-        sentences = _rejoin_labels(reply, sentences)
+        sentences = _rejoin_labels(reply, closing_sentences(reply))
         if not sentences:
             return None
         last = sentences[-1]
@@ -70,23 +66,29 @@ class ChoiceReader:
 
     def _opening(self, body: Passage, sentence: Passage, *, announced: bool) -> Reading | None:
         """The labels, or the option's text, that the body opens with."""
-        plain = body.without_markup()
+        plain, line = body.without_markup(), body.first_line()
         labels = leading_labels(plain, digits=self._in_image)
         if labels and len(labels.names) == 1 and labels.certain and labels.names[0] in self._valid:
-            spelt = len(sentence.unwrapped().text) > len("(A)") and self._spelt_out(sentence, labels)
+            spelt = len(line.unwrapped().text) > 1 and self._spelt_out(line, labels)
             return spelt or self._from_labels(labels, plain, announced=announced)
-        whole_line = body.stripped().cut(0, len(body.stripped().text.partition("\n")[0]))
-        if by_text := self._options.equal_to(whole_line) or self._options.opening(sentence):
+        if by_text := self._options.equal_to(line) or self._options.opening(sentence):
             return by_text
         if labels and (labels.certain or self._before_own_text(labels, plain)):
             return self._from_labels(labels, plain, announced=announced)
         if labels and announced and not could_be_a_word(labels, plain):
             return self._from_labels(labels, plain, announced=announced)
-        return self._listed_texts(sentence) if self._several else None
+        return self._run_together(line) or self._listed_texts(sentence) if self._several else None
 
-    def _spelt_out(self, sentence: Passage, labels: Labels) -> Reading | None:
-        """An option whose own text starts like a label, such as "B, then C"."""
-        return self._options.equal_to(sentence) if sentence.start == labels.where.start else None
+    def _run_together(self, line: Passage) -> Reading | None:
+        """Letters with nothing between them, as in "AC". In order, so that "BED" is a word."""
+        letters = line.unwrapped()
+        if letters.text and list(letters.text) == sorted(set(letters.text) & set(self._valid[:9])):
+            return Reading(", ".join(letters.text), letters)
+        return None
+
+    def _spelt_out(self, line: Passage, labels: Labels) -> Reading | None:
+        """An option whose own text starts like a label, such as "E. coli"."""
+        return self._options.equal_to(line) if line.start == labels.where.start else None
 
     def _before_own_text(self, labels: Labels, plain: Passage) -> bool:
         named = self._options.opening(plain.cut(labels.where.end - plain.start).first_sentence())
@@ -96,24 +98,11 @@ class ChoiceReader:
         rest = plain.cut(labels.where.end - plain.start)
         if not announced and not self._opens_with_answer(labels, plain, rest):
             return None
-        paragraph = rest.text.partition("\n\n")[0]
-        listed = [
-            item
-            for item in _LISTED.finditer(paragraph)
-            if item[1] in self._valid and item[1] not in labels.names
-            if asserted(rest, *item.span(1))
-        ]
-        if listed and not self._before_own_text(labels, plain.cut(0, len(plain.text))):
-            labels = labels._replace(hedged=labels.hedged or listed[0][0].startswith("or"))
-        if listed and (self._several or not announced or labels.hedged):
-            where = plain.cut(labels.where.start - plain.start)
-            labels = labels._replace(
-                names=(*labels.names, *(item[1] for item in listed)),
-                where=where.cut(0, len(labels.where.text) + listed[-1].end(1)),
-            )
-            if not announced and len(set(labels.names)) >= min(len(self._valid), 4):
-                return None  # The reply repeats the list of options.
-        return self._reading(labels)
+        listed = with_later_items(labels, plain)
+        repeats_options = listed != labels and len(set(listed.names)) >= min(len(self._valid), 4)
+        if repeats_options and not listed.hedged and not (announced and self._several):
+            return None
+        return self._reading(listed if self._several or listed.hedged or not announced else labels)
 
     def _opens_with_answer(self, labels: Labels, plain: Passage, rest: Passage) -> bool:
         """False for a numbered step, and for a reply that opens by weighing up an option."""
@@ -125,7 +114,7 @@ class ChoiceReader:
             return True
         if re.search("(?i)option|choice", plain.text[: labels.where.start - plain.start]):
             return not remark.text or rest.text.lstrip(" )").startswith((".", "\n"))
-        return not re.match(r"(?:is|are|does|can|would|\w+n't|incorrect|wrong)\b", remark.text, re.I)
+        return not _WEIGHS_UP.match(remark.text)
 
     def _listed_texts(self, sentence: Passage) -> Reading | None:
         items = [
@@ -147,8 +136,10 @@ class ChoiceReader:
             for labels in mentioned_labels(plain, digits=self._in_image, unmarked=unmarked)
             if labels.names[0] in self._valid
             if asserted(plain, labels.where.start - plain.start, labels.where.end - plain.start)
-            or self._before_own_text(labels, plain)
-            and asserted(plain, labels.where.start - plain.start, len(plain.text))
+            or (
+                self._before_own_text(labels, plain)
+                and asserted(plain, labels.where.start - plain.start, len(plain.text))
+            )
         ]
 
     def _texts_in(self, sentence: Passage) -> list[Reading]:

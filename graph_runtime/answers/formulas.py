@@ -10,6 +10,7 @@ import re
 import threading
 from decimal import Context, Decimal, Inexact, Rounded, localcontext
 from functools import lru_cache
+from itertools import accumulate
 from math import prod
 from typing import Any
 
@@ -17,8 +18,13 @@ _MAX_LENGTH = 80
 _MAX_DEPTH = 4
 # Only arithmetic reaches the parser, which would work out a binomial or a determinant itself.
 _ARITHMETIC = re.compile(
-    r"(?:\\(?:frac|sqrt|cdot|times|div)(?![a-z])|[a-z](?![a-z]{2})|[-+*/^(){}\[\] .0-9π×·÷])+"
+    r"(?:\\sqrt\[\d\]|\\(?:frac|sqrt|cdot|times|div)(?![a-z])|[a-z](?![a-z]{2})"
+    r"|[-+*/^(){} .0-9π×·÷])+"
 )
+# The parser reads 2^3^2 from the left, and digits before a fraction may or may not multiply it.
+_AMBIGUOUS = re.compile(r"\^(?:[-\w.]+|\{[^{}]*\}|\([^()]*\))\^|\d \d|\d\\frac\{\d+\}\{\d+\}")
+_NUMBER = re.compile(r"[0-9]*\.?[0-9]+")
+_UNWRITTEN_PRODUCT = re.compile(r"(?<=[\d)πxy])(?=\()")
 _SPELLINGS = str.maketrans({"π": r"\pi ", "×": r"\times ", "·": r"\cdot ", "÷": r"\div "})
 
 # Values stay within 1e±40 and are compared to 100 digits, so no term is too small to count.
@@ -42,30 +48,48 @@ def same_formula(a: str, b: str) -> bool:
 def _is_small_arithmetic(formula: str) -> bool:
     if len(formula) > _MAX_LENGTH or not _ARITHMETIC.fullmatch(formula):
         return False
-    depth = 0
-    for character in formula:
-        depth += (character in "({[") - (character in ")}]")
-        if not 0 <= depth <= _MAX_DEPTH:
-            return False
-    return depth == 0 and formula.count("^") <= _MAX_DEPTH
+    depths = list(accumulate((each in "({") - (each in ")}") for each in formula))
+    return (
+        min(depths) == depths[-1] == 0
+        and max(depths) <= _MAX_DEPTH
+        and not _AMBIGUOUS.search(formula)
+    )
 
 
 @lru_cache(maxsize=4096)
 def _values(formula: str) -> tuple[Decimal | None, ...] | None:
+    shape, numbers = _without_numbers(_UNWRITTEN_PRODUCT.sub("·", formula))
     with _PARSER_LOCK:
-        tree = _parse(formula)
-        values = tuple(_value_at(tree, point) for point in (1, 2, -3))
+        tree = _parse(shape.translate(_SPELLINGS))
+        values = tuple(_value_at(tree, numbers, point) for point in (1, 2, -3))
     return None if values[0] is None else values
 
 
-def _parse(formula: str) -> Any:
+def _without_numbers(formula: str) -> tuple[str, dict[str, Decimal]]:
+    """Give each number a name, so that the parser has nothing to compute.
+
+    Formulas that differ only in their numbers then also share one parse.
+    """
+    numbers: dict[str, Decimal] = {}
+
+    def name(number: re.Match[str]) -> str:
+        symbol = f"q_{{{len(numbers)}}}"
+        numbers[symbol] = Decimal(number[0])
+        return f"{{{symbol}}}"
+
+    return _NUMBER.sub(name, formula), numbers
+
+
+@lru_cache(maxsize=1024)
+def _parse(latex: str) -> Any:
     # Imported late, as it brings in sympy, which takes longer than most runs spend on answers.
-    from math_verify import LatexExtractionConfig, parse
+    from math_verify import LatexExtractionConfig, LatexNormalizationConfig, parse
 
     logging.getLogger("math_verify.parser").setLevel(logging.ERROR)  # It warns of no time limit.
+    as_written = LatexNormalizationConfig(basic_latex=False, units=False, malformed_operators=False)
     trees = parse(
-        f"${formula.translate(_SPELLINGS)}$",
-        [LatexExtractionConfig(normalization_config=None)],
+        f"${latex}$",
+        [LatexExtractionConfig(normalization_config=as_written)],
         fallback_mode="no_fallback",
         extraction_mode="first_match",
         parsing_timeout=None,
@@ -73,27 +97,30 @@ def _parse(formula: str) -> Any:
     return trees[0] if trees else None
 
 
-def _value_at(tree: Any, point: int) -> Decimal | None:
+def _value_at(tree: Any, numbers: dict[str, Decimal], point: int) -> Decimal | None:
     try:
         with localcontext(_WORKING):
-            return _COMPARED.plus(_evaluate(tree, point))
+            return _COMPARED.plus(_evaluate(tree, numbers, point))
     except (ArithmeticError, AttributeError):
         return None
 
 
-def _evaluate(node: Any, point: int) -> Decimal:
+def _evaluate(node: Any, numbers: dict[str, Decimal], point: int) -> Decimal:
     if node.is_Symbol:
-        # An irrational value for each name, so that different formulas do not agree by chance.
-        return point * (Decimal(sum(map(ord, node.name)) + point).ln() - 3)
+        return +numbers[node.name] if node.name in numbers else _variable(node.name, point)
     if node.is_Rational:
-        return Decimal(node.p) / node.q
-    if node.is_Float:
-        return +Decimal(str(node))
+        return Decimal(int(node.p)) / int(node.q)
     if node.is_NumberSymbol:
         return Decimal(str(node.evalf(_WORKING.prec)))
     if not (node.is_Add or node.is_Mul or node.is_Pow):
         raise ArithmeticError(f"{type(node).__name__} is not arithmetic")
-    terms = [_evaluate(argument, point) for argument in node.args]
+    terms = [_evaluate(argument, numbers, point) for argument in node.args]
     if node.is_Pow:
-        return terms[0] ** terms[1]
+        return terms[0].sqrt() if terms[1] == Decimal("0.5") else terms[0] ** terms[1]
     return sum(terms, Decimal(0)) if node.is_Add else prod(terms, start=Decimal(1))
+
+
+@lru_cache(maxsize=128)
+def _variable(name: str, point: int) -> Decimal:
+    """An irrational value for each name, so that different formulas do not agree by chance."""
+    return point * (Decimal(sum(map(ord, name)) + point).ln() - 3)

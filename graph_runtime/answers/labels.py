@@ -4,10 +4,11 @@ import re
 from typing import NamedTuple
 
 from tts_graph.graph_runtime.answers.passage import Passage
+from tts_graph.graph_runtime.answers.wording import asserted
 
 _NOUN = r"(?i:options?|choices?|letters?|answers?)"
-_ALONE = r"(?![\w'°%]|[.,:/-]\d|\.[A-Za-z]\.|-\w| {0,2}[=+×^<>])"
-_LABEL = rf"(?<!\w)[(\[<]? {{0,8}}([A-Za-z1-9])(?: {{0,8}}[)\]>]|{_ALONE})"
+_ALONE = r"(?![0-9A-Za-zÀ-ÿ_'°%]|(?<=\d)[.,:/]\d|-[\d>]|\.[A-Za-z]\.|-\w| {0,2}[=+×^<>])"
+_LABEL = rf"(?<![0-9A-Za-z])[(\[<]? {{0,8}}([A-Za-z1-9])(?: {{0,8}}[)\]>]|{_ALONE})"
 _FIRST = re.compile(
     r"(?i:[\s:>-]|(?:the|both|clearly|definitely|probably|most|likely|actually|indeed|therefore"
     rf"|then|still|only)\b,?){{0,40}}(?:({_NOUN})\b[ :]{{0,9}})?{_LABEL}"
@@ -26,7 +27,11 @@ _ENDING = re.compile(
     r"|^) {0,9}(?=[A-Z](?:,? (?:and )?[A-Z]){0,8} {0,9}(?:[.!]|, not\b|\Z))"
     r"|(?<!\w)(?=[A-Z] {1,9}is (?:correct|right|true)\b)",
 )
-_CAPITAL = re.compile(r"(?<![\w'/.-])[A-I](?!\w)")
+_LATER_ITEM = re.compile(
+    r"(?:\n|[,;] |\band |\bor | (?=\([A-Z]\)))[ -]{0,6}\(?([A-Z])(?=\)|[.:] |(?<=\n.)\r?$)", re.M
+)
+_LIST_ENDS = re.compile(r"\n\r?\n|(?<!\b[A-Z])\. |\b(?:because|since|not|unlike|while)\b")
+_CAPITAL = re.compile(r"(?<![\w'/.&-])[A-I](?![\w&])")
 
 
 class Labels(NamedTuple):
@@ -55,6 +60,21 @@ def leading_labels(passage: Passage, *, digits: bool) -> Labels | None:
         return None
     where = passage.cut(first.start(2), last.end(2))
     return Labels(tuple(name.upper() for name in names), where, hedged, certain)
+
+
+def with_later_items(labels: Labels, passage: Passage) -> Labels:
+    """The whole of a list whose labels each have a text: "(A) cat and (C) dog"."""
+    offset = labels.where.end - passage.start
+    end = _LIST_ENDS.search(passage.text, offset)
+    for item in _LATER_ITEM.finditer(
+        passage.text, offset, end.start() if end else len(passage.text)
+    ):
+        line = passage.cut(item.end(), item.end() + 100).text.partition("\n")[0]
+        if asserted(Passage(line), 0, 0):
+            where = passage.cut(labels.where.start - passage.start, item.end(1))
+            hedged = labels.hedged or item[0].startswith("or")
+            labels = Labels((*labels.names, item[1]), where, hedged, labels.certain)
+    return labels
 
 
 def could_be_a_word(labels: Labels, passage: Passage) -> bool:
@@ -92,13 +112,18 @@ def _set_apart(label: re.Match[str]) -> bool:
     return label[0][-1] in ")]>" or bool(_ENDS_CLAUSE.match(label.string, label.end()))
 
 
+def _ends_list(label: re.Match[str]) -> bool:
+    return bool(re.match(r"(?: [A-Z]){0,25} *(?:[.\n]|\Z)", label.string[label.end() :]))
+
+
 def _continues(first: str, more: re.Match[str]) -> bool:
     """Whether the next label belongs to the same list, unlike the "A" of "(B) A cat"."""
     name = more[2]
     if (name.isupper(), name.isdigit()) != (first.isupper(), first.isdigit()):
         return False
     if not more[1].strip():
-        return more[0][-1] == ")" or (more.string[more.start() - 1] != ")" and _set_apart(more))
+        # In "(D) A and C", the bare letters are the text of option D.
+        return more[0][-1] == ")" or (more.string[more.start() - 1] != ")" and _ends_list(more))
     if _set_apart(more):
         return True
     rest = more.string[more.end() :]

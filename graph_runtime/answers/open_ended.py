@@ -4,23 +4,29 @@ import re
 
 from tts_graph.graph_runtime.answers.equality import normalise
 from tts_graph.graph_runtime.answers.found import Reading
-from tts_graph.graph_runtime.answers.passage import Passage
+from tts_graph.graph_runtime.answers.passage import Passage, closing_brace
 from tts_graph.graph_runtime.answers.quantities import parse_quantity
 from tts_graph.graph_runtime.answers.statements import MAX_BODY
-from tts_graph.graph_runtime.answers.wording import asserted, concludes, refuses
+from tts_graph.graph_runtime.answers.wording import asserted, closing_sentences, concludes, refuses
 
-_SHORT_ANSWER_WORDS = 4
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*(:?)")
 _QUOTED = re.compile(r"\"([^\"\n]+)\"(?= *(?:[.}]|,\s*\"|\n|\Z))")
 _HEDGE = re.compile(r"(?:approximately|about|roughly|clearly|therefore|simply|probably),? ", re.I)
-_REASON = re.compile(r",? (?:because|since)\b|, (?:as|which|so|not)\b|\. I hope|</")
+_REASON = re.compile(r",? (?:because|since)\b|, (?:as|which|so|not|I think)\b|</")
 _REMARK = re.compile(
-    r"(?:based on|derived|obtained|found|given|supported|determined|as follows|not|unclear"
+    r"(?:based on|derived|obtained|found|given|supported|determined|as follows|unclear"
+    r"|not(?! (?:visible|shown|available|applicable))"
     r"|(?:in)?correct|consistent|(?:in|on) the (?:image|picture))\b",
     re.I,
 )
+_SHORT_FIRST_LINE = re.compile(r" ?(\w\S*(?: \S+)?)\r?\n")
+_ARITHMETIC = re.compile(r"[\d(][-+*/×÷().\d ]*= ?(?=-?\d)")
 _RESULT = re.compile(r"(?:\b(?:is|are|be|equals)|[=≈]):? (?:approximately |about )?")
-_OPENER = re.compile(r"\W*(?:let|first\b|step \d|to (?:find|solve|answer)|sure|okay|I\b)|.*[:?]\Z", re.I)
+_OPENER = re.compile(
+    r"\W*(?:let\b|first,|step \d|to (?:find|solve|answer)|(?:sure|okay)\b"
+    r"|(?:solution|reasoning|analysis|explanation)\Z|I(?:'ll| will| need))|.*[:?]\Z|.*</?answer>",
+    re.I,
+)
 
 
 class OpenReader:
@@ -38,31 +44,31 @@ class OpenReader:
         sentence = body.first_sentence()
         if _REMARK.match(sentence.text) or refuses(sentence.text):
             return None
+        if (brace := closing_brace(sentence.text)) is not None:  # The end of a JSON object.
+            sentence = sentence.cut(0, brace)
+        if sum_ := _ARITHMETIC.match(sentence.text):
+            sentence = sentence.cut(sum_.end())
         reason = _REASON.search(sentence.text)
         return _reading(sentence.cut(0, reason.start()) if reason else sentence)
 
     def bare(self, reply: Passage) -> Reading | None:
         if len(reply.text) > MAX_BODY or len(reply.sentences()) > 1 or refuses(reply.text):
             return None
-        if len(reply.text.split()) > _SHORT_ANSWER_WORDS and self._result(reply):
-            return None
-        return None if _OPENER.match(reply.text) else self._result(reply) or _reading(reply)
+        return None if _OPENER.match(reply.text) or self._result(reply) else _reading(reply)
 
     def prose(self, reply: Passage) -> Reading | None:
-        ending = reply.cut(max(0, len(reply.text) - MAX_BODY))
-        sentences = ending.sentences()
+        sentences = closing_sentences(reply)
         if not sentences or refuses(sentences[0].text):
             return None
         last = sentences[-1]
         if (len(sentences) == 1 or concludes(last.text)) and (result := self._result(last)):
             return result
-        if ending.start > reply.start:
-            return None
-        if bold := _only_bold(reply):
+        if len(reply.text) <= MAX_BODY and (bold := _only_bold(reply)):
             return bold
-        alone = [each for each in (last, sentences[0]) if parse_quantity(normalise(each.text))]
-        numbered_step = alone and re.fullmatch(r"1\.", alone[0].text) and alone[0] is not last
-        return _reading(alone[0]) if alone and not numbered_step else None
+        if parse_quantity(normalise(last.text)):
+            return _reading(last)
+        opening = _SHORT_FIRST_LINE.match(reply.text)
+        return self.bare(reply.cut(*opening.span(1))) if opening else None
 
     def _result(self, sentence: Passage) -> Reading | None:
         """What a sentence puts in bold, or the quantity that it ends with."""
@@ -84,11 +90,10 @@ def _only_bold(passage: Passage) -> Reading | None:
         if passage.text[: mark.start()].rpartition("\n")[2].strip("#-. 0123456789")
         or mark.end() >= len(passage.text.rstrip(". \n"))
     ]
-    if len({mark[1] for mark in marks}) != 1 or not asserted(passage._replace(
-        text=passage.text.rstrip("?")), *marks[-1].span(1)
-    ):
+    if len({mark[1] for mark in marks}) != 1:
         return None
-    return _reading(passage.cut(*marks[-1].span(1)))
+    start, end = marks[-1].span(1)
+    return _reading(passage.cut(start, end)) if asserted(passage.cut(0, end), start, end) else None
 
 
 def _reading(passage: Passage) -> Reading | None:

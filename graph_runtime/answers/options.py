@@ -11,10 +11,11 @@ from tts_graph.graph_runtime.answers.quantities import parse_quantity
 from tts_graph.graph_runtime.answers.wording import asserted
 
 _REASON = re.compile(r",? (?:because|since|as|which|so)\b|, not\b| \(| - ")
+_ALTERNATIVE = re.compile(r"\(or\b|\) or\b|\([A-Z]\)[^()]*\([A-Z]\)")
 _BEFORE_VALUE = re.compile(
     r"(?:[=≈]|\\approx|\b(?:is|are|be|equals|approximately|about|around|roughly)\b:?)\s", re.I
 )
-_NUMBER = re.compile(r"(?<![\w.,/^-])-?\d[\d,]*(?:\.\d+)?%?")
+_NUMBER = re.compile(r"\d[\d,.]*")
 _COUNT = re.compile(r"\b(?:are|is|see|shows|has|have|contains) (?:only |exactly )?(\w+) [a-z]{3}")
 
 
@@ -41,7 +42,7 @@ class Options:
 
     def opening(self, sentence: Passage) -> Reading | None:
         """The option that a sentence is, apart from any reason that it adds."""
-        reason = _REASON.search(sentence.text)
+        reason = None if _ALTERNATIVE.search(sentence.text) else _REASON.search(sentence.text)
         return self.equal_to(sentence) or (
             self.equal_to(sentence.cut(0, reason.start())) if reason else None
         )
@@ -88,4 +89,4 @@ def _words_pattern(option: str) -> str | None:
     if words in ("yes", "no"):
         return rf"\b{words}(?=[,.!]|\Z)"
     pieces = map(re.escape, re.findall(r"\w+|\S", words))
-    return r"(?<![\w-])" + r"\s{0,4}".join(pieces) + r"(?![\w-])"
+    return r"(?<![\w-])" + r"\s{0,4}".join(pieces) + r"s?(?![\w-])"

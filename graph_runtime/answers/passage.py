@@ -8,7 +8,10 @@ _PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.mak
     "。、【】“”‘’−–\u3000\u00a0\u202f\u200b\ufeff", ".,[]\"\"''--     "
 )
 _TEXT_COMMAND = r"\\(?:boxed|fbox|text(?:bf|it|rm)?|math(?:bf|rm|it))\s?\{"
-_MARKUP = re.compile(rf"{_TEXT_COMMAND}|\\[()\[\] ,]|</?\w{{1,8}}>|[*_`$\"{{}}#]")
+_MARKUP = re.compile(
+    rf"{_TEXT_COMMAND}|\\[()\[\] ,]|</?(?:[biup]|em|strong|answer)>|[*_`$\"{{}}#✅✔👉]"
+    r"|(?<!\w)'(?=\w')|(?<=(?<!\w)'\w)'"
+)
 _WRAPPED = re.compile(
     rf"{_TEXT_COMMAND}(.*)\}}|\\\((.*)\\\)|\\\[(.*)\\\]|\$\$([^$]*)\$\$|\$([^$]*)\$"
     r"|\"([^\"]*)\"|'([^']*)'|`([^`]*)`|__(.*)__|<b>(.*)</b>",
@@ -54,13 +57,19 @@ class Passage(NamedTuple):
         """What is left inside any bold, quotes, boxes and maths delimiters, less a final stop."""
         inner = self
         for _ in range(_MAX_WRAPPERS):
-            inner = inner.stripped(" \t\r\n*")
-            inner = Passage(inner.text.rstrip(".* \t\r\n"), inner.start)
+            # A lone asterisk is not emphasis: "A*" is not "A".
+            padding = " \t\r\n*" if inner.text.count("*") > 1 else " \t\r\n"
+            inner = inner.stripped(padding)
+            inner = Passage(inner.text.rstrip(padding + "."), inner.start)
             wrapped = _WRAPPED.fullmatch(inner.text)
             if not wrapped or not _balanced(wrapped[wrapped.lastindex or 0]):
                 break
             inner = inner.cut(*wrapped.span(wrapped.lastindex or 0))
         return inner
+
+    def first_line(self) -> "Passage":
+        rest = self.stripped()
+        return Passage(rest.text.partition("\n")[0], rest.start)
 
     def first_sentence(self) -> "Passage":
         rest = self.stripped()

@@ -94,5 +94,8 @@ def _in_words(text: str) -> Quantity | None:
         value += _WORD_VALUES[rest.pop(0)]
     if rest and rest[0] in _SCALES:
         value *= _SCALES[rest.pop(0)]
+        tail = _in_words(" ".join(rest).removeprefix("and "))
+        if tail and tail.value < min(value, 1000) and tail.value.denominator == 1:
+            return Quantity(value + tail.value, tail.unit)
     unit = unit_name(" ".join(rest))
     return None if unit is None else Quantity(Fraction(value), unit)

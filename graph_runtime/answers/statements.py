@@ -14,10 +14,10 @@ MAX_BODY = 1000
 _MAX_STATEMENTS = 40
 _LEAD_REACH = 80
 
-_TAG = re.compile(r"< ?(/?) ?(?:final[_ ])?answer ?>", re.I)
+_TAG = re.compile(r"<(?: ?/? ?(?:final[_ ])?answer ?>|/[a-z]{0,6}\Z)", re.I)
 _PLACEHOLDER = re.compile(
-    r"\W*(?:and|tags?\b.*|(?:your|the|my) (?:final )?(?:answer|choice)(?: here)?"
-    r"|(?:final )?answer(?: here)?|(?:option[ _])?letter|\.\.\.|…)\W*|\s*",
+    r"\W*(?:and|tags\b.*|(?:your|the|my) (?:final )?(?:answer|choice)(?: here)?"
+    r"|(?:final )?answer(?: here)?|option[ _]letter|\.\.\.|…)\W*|\s*",
     re.I,
 )
 _EXAMPLE = re.compile(r"(?:e\.g\.|for example|such as|like this)[\s,:`\"]*\Z", re.I)
@@ -36,26 +36,32 @@ _PHRASE = re.compile(
     rf"\b{_ANSWER}(?: (?:to|for|from|among|here|that|which|based)\b[^.:\n]{{0,100}}?)??"
     rf"[ *_\"'}}]{{0,4}}(?:[:=]|- |(?<=\W){_IS})"
     r"|^[#* ]{0,8}(?:final )?answer[* ]{0,4}(?=\r?\n|(?-i:\(?[A-Z]\)?\.?$))"
-    r"|(?:答案|选项)[是为:]:?|故选:?"
+    r"|(?:答案|选项)[是为选:]:?|(?:故|所以|因此)选:?|\bans:|\banswer's\b"
     r"|(?P<aside>\bI(?:'ll|'d| will| would)? (?:choose|select|pick|go with)\b:?"
     r"|\b(?:wait|actually|no|sorry|correction|on second thought)[,:.]? "
-    r"(?:I mean|(?:I think )?it(?:'s| is| should be| must be)\b)|\bchange my answer to\b)"
+    r"(?:I mean|(?:I think )?it(?:'s| is| should be| must be)\b)|\bchange my answer to\b"
+    r"|\bthis (?:corresponds to|matches)(?= (?:option|choice)\b)"
+    rf"|\b(?:it(?:'s| is| should be| must be)(?: actually)?|{THEREFORE},?|actually,|no,|correction:)"
+    r"(?= \*{0,2}\(?(?-i:[A-Z])\)?[*.]{0,3}\s{0,9}\Z))"
     r"|(?P<trailing>\b(?:is|are) (?:the|my) (?:(?:correct|right|best|final) "
     r"(?:answer|option|choice)|answer)s?\b(?! ?:))",
     re.I | re.M,
 )
 _NOT_CLAIMED = re.compile(
-    r"\b(?:if|suppose|assum\w+|guess(?:ed)?(?= that)|say(?= that)|thought)\b[^,:]*\Z"
+    r"\b(?:if|suppose|assum\w+|thought|(?:some|might|may|could) (?:think|say))\b[^,:]*\Z"
     r"|(?:\bwhether|(?:n't|\bnot) (?:think|believe|mean|sure))\b[^,:]*\Z"
-    r"|\b(?:wrong|incorrect|other|possible|previous|initial|original|no|what) (?:the )?\Z",
+    r"|\b(?:wrong|incorrect|other|possible|previous|initial|original|no|what|each|every|of) (?:the )?\Z"
+    r"|\b(?:hope|sure|verify|check|confirm|ensure)(?: that)? (?:this|my|our) \Z",
     re.I,
 )
+_SUBJECT = re.compile(r"(?:[a-z]{2}, |\b(?:believe|think|that) )([A-Z])\Z")
 _REPLACED = re.compile(r"\s*not\b[^.\n]{1,60}?(?:\bbut(?: rather)?|[,;.] it(?:'s| is))\s", re.I)
 _LEAD = re.compile(
     rf"(?:\b{THEREFORE}\b,? )?[*#†]{{0,4}} ?(?:\b(?:the|my) )?(?:\b(?:final|correct) )?"
     rf"(?:{_ANSWER}[* ]{{0,3}}(?::|{_IS}))?(?:[\s*$]|\\[(\[]){{0,8}}\Z",
     re.I,
 )
+_OPTION_TEXT = re.compile(r"(?<=[A-Z])\. (?:[a-z0-9]|\S[^.\n]{0,60}(?:\n|\Z))")
 _TAIL = re.compile(r"(?:[*$.]|\s?\\[)\]]|\s\$\$){0,6}")
 
 
@@ -74,10 +80,10 @@ def tagged(reply: Passage) -> Iterator[Statement]:
     """The <answer> tags, last first, without those that only repeat the instructions."""
     tags = deque(_TAG.finditer(reply.text), _MAX_STATEMENTS)
     for tag, following in reversed(list(pairwise([*tags, None]))):
-        if tag is None or tag[1] or _EXAMPLE.search(_just_before(reply, tag.start())):
+        if tag is None or "/" in tag[0] or _EXAMPLE.search(_just_before(reply, tag.start())):
             continue
         body = reply.cut(tag.end(), following.start() if following else None)
-        if not _PLACEHOLDER.fullmatch(body.stripped().text[:_LEAD_REACH].partition("\n")[0]):
+        if not _PLACEHOLDER.fullmatch(body.first_line().text[:_LEAD_REACH]):
             end = reply.start + following.end() if following else None
             yield Statement("tags", reply.start + tag.start(), body, end)
 
@@ -99,6 +105,8 @@ def extent(reply: Passage, statement: Statement, answer: Passage) -> tuple[int, 
 
 def end_of_sentence(reply: Passage, answer: Passage) -> int:
     last = answer.end - reply.start - 1
+    if len(answer.text) == 1 and _OPTION_TEXT.match(reply.text, last + 1):
+        last += len("B. ")
     return max(answer.end, reply.cut(last, last + MAX_BODY).first_sentence().end)
 
 
@@ -114,8 +122,8 @@ def _boxes(reply: Passage) -> list[Statement]:
         if not length:
             continue
         start, opened, closed = box.start(), box.end(), box.end() + length
-        last = boxes[-1] if boxes else None
-        if last and _BETWEEN_BOXES.fullmatch(reply.text, last.body.end - reply.start + 1, start):
+        last_end = boxes[-1].end if boxes else None
+        if last_end and _BETWEEN_BOXES.fullmatch(reply.text, last_end - reply.start, start):
             # Boxes side by side are one answer in several parts, not a changed mind.
             start = boxes.pop().start - reply.start
             opened, closed = start, closed + 1
@@ -132,6 +140,8 @@ def _phrases(reply: Passage) -> Iterator[Statement]:
             continue
         if phrase["trailing"]:
             body = reply.cut(phrase.start() - len(before), phrase.start()).stripped(" ,")
+            if subject := _SUBJECT.search(body.text):
+                body = body.cut(subject.start(1))
             yield Statement("statement", body.start, body, reply.start + phrase.end(), aside=True)
             continue
         body = reply.cut(phrase.end(), phrase.end() + MAX_BODY)

@@ -26,10 +26,20 @@ _CONTRAST = re.compile(r"(?:,|\band|\()\s?not\b|, (?:which|as)\b|\b(?:that|which
 _SUPPOSES = re.compile(r"\b(?:if|assum\w+)\b[^,]*\Z", re.I)
 _REFUSES = re.compile(
     r"\b(?:sorry|as an ai|I(?: am|'m) (?:unable|not (?:sure|able))|I (?:can ?not|can't)"
-    r"|I (?:don't|do not) (?:know|have|see)|(?:not |im)possible to (?:determine|tell|say|answer))\b",
+    r"|I (?:don't|do not) (?:know|have|see)"
+    r"|(?:not |im)possible to (?:determine|tell|say|answer))\b",
     re.I,
 )
+_SIGN_OFF = re.compile(r"(?:I )?hope (?:this|that|it)|let me know|is there anything else", re.I)
 _CLAUSE_REACH = 100
+_PROSE_REACH = 3000
+
+
+def closing_sentences(reply: Passage) -> list[Passage]:
+    """The sentences near the end of a reply, without pleasantries."""
+    skipped = max(0, len(reply.text) - _PROSE_REACH)
+    sentences = reply.cut(skipped).sentences()[1 if skipped else 0 :]
+    return [sentence for sentence in sentences if not _SIGN_OFF.match(sentence.text)]
 
 
 def concludes(sentence: str) -> bool:

@@ -1,11 +1,12 @@
 """Reading the answer to a yes/no question."""
 
 import re
+from itertools import pairwise
 
 from tts_graph.graph_runtime.answers.found import Reading
 from tts_graph.graph_runtime.answers.passage import Passage
 from tts_graph.graph_runtime.answers.statements import MAX_BODY
-from tts_graph.graph_runtime.answers.wording import THEREFORE
+from tts_graph.graph_runtime.answers.wording import THEREFORE, closing_sentences
 
 _MEANINGS = {"yes": "yes", "true": "yes", "是": "yes", "no": "no", "false": "no", "否": "no"}
 # What may follow the verdict "no", as opposed to the "no" of "no cats".
@@ -16,12 +17,13 @@ _VERDICT_ENDS = (
 _VERDICT = rf"(yes\b|(?:no|true|false|是|否){_VERDICT_ENDS})"
 _OPENING = re.compile(
     r"(?:[\s:(\['-]|(?:a|clearly|definitely|probably|most|likely|indeed|actually|therefore)\b"
-    rf"|[AB][.)]){{0,40}}{_VERDICT}",
+    rf"|the (?:statement|claim) is|[AB][.)]){{0,40}}{_VERDICT}",
     re.I | re.A,
 )
 _BOTH = re.compile(r"[ ']{0,9}(?:or|and|/)[ ']{0,9}(?:yes|no|true|false)\b| {0,9}\?", re.I)
 _CONCLUSION = re.compile(
-    rf"\b(?:{THEREFORE}|actually|wait|I(?:'d| would) say|based on [^,.\n]{{1,60}},)"
+    rf"\b(?:{THEREFORE}|actually|wait|I(?:'d| would) say"
+    r"|(?:based on|(?:up)?on (?:closer|second)) [^,.\n]{1,60},)"
     rf"[ ,:.]{{1,9}}(?=yes|no){_VERDICT}",
     re.I | re.A,
 )
@@ -40,20 +42,19 @@ class YesNoReader:
         return opening
 
     def prose(self, reply: Passage) -> Reading | None:
-        sentences = _ending(reply).sentences()
-        closing = self.stated(sentences[-1]) if sentences else None
-        # "Is the sky visible? Yes." answers the model's own question, which may not be ours.
-        if closing and not (len(sentences) > 2 and sentences[-2].text.endswith("?")):
-            return closing
-        return _conclusion(reply)
-
-
-def _ending(reply: Passage) -> Passage:
-    return reply.cut(max(0, len(reply.text) - MAX_BODY))
+        sentences = closing_sentences(reply)
+        verdicts = [
+            self.stated(sentence)
+            for before, sentence in pairwise([Passage(""), *sentences])
+            # "Is the sky visible? Yes." answers the model's own question, which may not be ours.
+            if len(sentences) <= 2 or not before.text.endswith("?")
+        ]
+        readings = filter(None, [*verdicts, _conclusion(reply)])
+        return max(readings, key=lambda reading: reading.where.start, default=None)
 
 
 def _conclusion(reply: Passage) -> Reading | None:
-    plain = _ending(reply).without_markup()
+    plain = reply.cut(max(0, len(reply.text) - MAX_BODY)).without_markup()
     verdicts = list(_CONCLUSION.finditer(plain.text))
     return _reading(plain, verdicts[-1]) if verdicts else None
 

@@ -1,0 +1,141 @@
+"""Which of the answers in a reply stands: the last one that it states and does not withdraw."""
+
+import re
+from dataclasses import dataclass, replace
+
+from tts_graph.graph_runtime.answers import statements
+from tts_graph.graph_runtime.answers.equality import same_answer
+from tts_graph.graph_runtime.answers.found import Found, Kind, Reader, Reading
+from tts_graph.graph_runtime.answers.passage import Passage
+from tts_graph.graph_runtime.answers.statements import MAX_BODY, Statement
+
+_SECOND_THOUGHTS = re.compile(r"\b(?:wait|actually|correction|mistake|final|instead)\b", re.I)
+_WITHDRAWN = re.compile(
+    r"\b(?:wait|no|actually|hmm|but)\W{1,3}(?:that|this)(?:'s| is| can't be| cannot be) "
+    r"(?:wrong|incorrect|not (?:right|correct)|(?<=be )right)",
+    re.I,
+)
+
+# The reply settles on something that is no answer, so no earlier answer may stand in for it.
+UNUSABLE = Found("", "unusable", (0, 0), (0, 0))
+
+
+@dataclass(slots=True)
+class Search:
+    """Tries tags, then boxes and phrases, then the reply as a whole."""
+
+    reader: Reader
+    kind: Kind
+    cut_off: bool
+
+    def run(self, reply: Passage) -> Found | None:
+        for tags in statements.tagged(reply):
+            if found := self._in_tags(reply, tags):
+                return self._revised(reply, found) or found
+        return self._stated(reply) or self._unannounced(reply)
+
+    def _in_tags(self, reply: Passage, tags: Statement) -> Found | None:
+        body = tags.body.stripped()
+        if tags.end is None:
+            inner = self._stated(body) or self._read(reply, tags)
+        else:
+            inner = replace(self, cut_off=False)._enclosed(body)
+        if inner is None or inner is UNUSABLE:
+            return inner or (UNUSABLE if tags.end else None)
+        end = tags.end or inner.statement[1]
+        return Found(inner.answer, "tags", inner.span, (tags.start, end))
+
+    def _enclosed(self, body: Passage) -> Found | None:
+        # The shortest bodies, which are the usual ones, have no room for a statement.
+        if len(body.text) > len("A or B") and (found := self._stated(body)):
+            return found
+        if self.kind == "open":
+            inner = body.unwrapped()
+            return _found(Reading(inner.text or None, inner), "tags", body.span)
+        reading = self.reader.stated(body.cut(0, MAX_BODY)) or self.reader.prose(body)
+        return _found(reading, "tags", body.span)
+
+    def _revised(self, reply: Passage, found: Found) -> Found | None:
+        """A different answer, stated after the one in tags."""
+        rest = reply.cut(found.statement[1] - reply.start)
+        if not rest.text.strip() or found is UNUSABLE:
+            return None
+        # Any words can be an open answer, so a remark about the answer would pass for one.
+        if self.kind == "open" and not _SECOND_THOUGHTS.search(rest.text):
+            return None
+        later = self._stated(rest)
+        if later is None or later is UNUSABLE or same_answer(later.answer, found.answer):
+            return None
+        return later
+
+    def _stated(self, reply: Passage) -> Found | None:
+        for statement in statements.untagged(reply):
+            found = self._read(reply, statement)
+            if found is None or (statement.aside and found is UNUSABLE):
+                continue
+            return self._unless_withdrawn(reply, found)
+        return None
+
+    def _unless_withdrawn(self, reply: Passage, found: Found) -> Found:
+        if found is UNUSABLE:
+            return found
+        withdrawal = _WITHDRAWN.search(reply.text, found.span[1] - reply.start)
+        if not withdrawal:
+            return found
+        return self._in_prose(reply.cut(withdrawal.end())) or UNUSABLE
+
+    def _read(self, reply: Passage, statement: Statement) -> Found | None:
+        body = statement.body.cut(0, MAX_BODY)
+        if statement.aside and self.kind == "open" and len(body.first_sentence().text.split()) > 2:
+            return None
+        reading = self.reader.stated(body)
+        if reading is None:
+            return None
+        if statement.aside and self.cut_off and reading.where.end == reply.end:
+            return None
+        if statement.end is None and self._may_continue(reply, reading):
+            return UNUSABLE
+        return _found(reading, statement.method, statements.extent(reply, statement, reading.where))
+
+    def _unannounced(self, reply: Passage) -> Found | None:
+        reading = self.reader.bare(reply.stripped())
+        if reading is None:
+            return self._in_prose(reply)
+        # A one-token budget leaves just "B", which is a whole answer.
+        lone_label = self.kind == "choice" and len(reply.text.strip()) == 1
+        if self._may_continue(reply, reading) and not lone_label:
+            return None
+        end = statements.end_of_sentence(reply, reading.where)
+        return self._unless_withdrawn(
+            reply, _found(reading, "bare", (reply.start, end)) or UNUSABLE
+        )
+
+    def _in_prose(self, reply: Passage) -> Found | None:
+        reading = None if self.cut_off else self.reader.prose(reply)
+        if reading is None:
+            return None
+        where = reading.where
+        start = max(0, where.start - reply.start - MAX_BODY)
+        lead = reply.cut(start, where.start - reply.start + 1).sentences()
+        sentence_start = min(lead[-1].start, where.start) if lead else where.start
+        return _found(reading, "prose", (sentence_start, statements.end_of_sentence(reply, where)))
+
+    def _may_continue(self, reply: Passage, reading: Reading) -> bool:
+        """Whether the cut may have fallen inside the answer, as with "12" of "12.5"."""
+        if not self.cut_off:
+            return False
+        rest = reply.text[reading.where.end - reply.start :]
+        written = reading.where.text
+        if self.kind == "yes_no" or (self.kind == "choice" and written == reading.answer):
+            return not rest.strip(" ") and written.lower() in ("a", "i", "no")
+        if rest == ".":
+            return written[-1:].isdigit()
+        return not re.search(r"\n|\.(?:\s|\Z)", rest)
+
+
+def _found(reading: Reading | None, method: str, statement: tuple[int, int]) -> Found | None:
+    if reading is None:
+        return None
+    if reading.answer is None:
+        return UNUSABLE
+    return Found(reading.answer, method, reading.where.span, statement)
