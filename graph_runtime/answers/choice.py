@@ -20,6 +20,7 @@ from tts_graph.graph_runtime.answers.wording import asserted, closing_sentences,
 _NO_OPTION = re.compile(r"\W*(?:none|neither|unknown|not (?:listed|among)|[-\d\\])", re.I)
 _JUDGED = re.compile(r"\b(?:is|are) (?:the )?(?:correct|right|true|best)\b|[:-] +correct\b", re.I)
 _WEIGHS_UP = re.compile(r"(?:is|are|does|can|would|\w+n't|incorrect|wrong)\b", re.I)
+_NUMBERED_STEP = re.compile(r"1[.)] +\S")
 _ITEM = re.compile(r"[^,;\n]+?(?=[,;\n]| and |\Z)")
 
 
@@ -45,6 +46,8 @@ class ChoiceReader:
 
     def bare(self, reply: Passage) -> Reading | None:
         head = reply.cut(0, MAX_BODY)
+        if _NUMBERED_STEP.match(head.text):
+            return None
         sentences = closing_sentences(reply)
         if len(sentences) > 1 and concludes(sentences[-1].text) and self._labels_in(sentences[-1]):
             return None

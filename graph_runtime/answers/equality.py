@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tts_graph.graph_runtime.answers.formulas import same_formula
 from tts_graph.graph_runtime.answers.passage import Passage, with_plain_punctuation
-from tts_graph.graph_runtime.answers.quantities import Quantity, parse_quantity, unit_name
+from tts_graph.graph_runtime.answers.quantities import parse_quantity, unit_name
 
 # Longer answers are compared as text alone, and stay out of the cache.
 _MAX_LENGTH = 1000
@@ -47,8 +47,9 @@ class _Answer(NamedTuple):
     variable: str
     """The "x" of "x = 5"."""
     value: str
+    """The text without variable and unit; for a number, a fraction in lowest terms."""
     unit: str
-    quantity: Quantity | None
+    is_number: bool
     is_formula: bool
     items: tuple[str, ...]
     """The members of a list, such as "3 cm, 4 cm"."""
@@ -67,8 +68,8 @@ def same_answer(a: str, b: str) -> bool:
         return len(x.items) == len(y.items) and all(map(same_answer, x.items, y.items))
     if _conflict(x.unit, y.unit) or _conflict(x.variable, y.variable):
         return False
-    if x.quantity and y.quantity:
-        return x.quantity.value == y.quantity.value
+    if x.is_number and y.is_number:
+        return x.value == y.value
     if x.is_formula or y.is_formula:
         return x.value == y.value or same_formula(x.value, y.value)
     return False
@@ -86,14 +87,14 @@ def _parse(answer: str) -> _Answer:
     variable, value = (assignment[1], text[2:]) if assignment else ("", text)
     if quantity := parse_quantity(value):
         fraction = rf"\frac{{{quantity.value.numerator}}}{{{quantity.value.denominator}}}"
-        return _Answer(text, variable, fraction, quantity.unit, quantity, False, ())
+        return _Answer(text, variable, fraction, quantity.unit, True, False, ())
     items = tuple(_LIST_SEPARATOR.split(text))
     if len(items) > 1 and all(parse_quantity(item) or _FORMULA_SIGN.search(item) for item in items):
-        return _Answer(text, "", text, "", None, False, items)
+        return _Answer(text, "", text, "", False, False, items)
     unit = ""
     if (ending := _UNIT_AT_END.search(value)) and (unit := unit_name(ending[1]) or ""):
         value = value[: ending.start()]
-    return _Answer(text, variable, value, unit, None, bool(_FORMULA_SIGN.search(value)), ())
+    return _Answer(text, variable, value, unit, False, bool(_FORMULA_SIGN.search(value)), ())
 
 
 def _respell(answer: str) -> str:

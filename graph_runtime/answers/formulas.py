@@ -24,6 +24,8 @@ _ARITHMETIC = re.compile(
 # The parser reads 2^3^2 from the left, and digits before a fraction may or may not multiply it.
 _AMBIGUOUS = re.compile(r"\^(?:[-\w.]+|\{[^{}]*\}|\([^()]*\))\^|\d \d|\d\\frac\{\d+\}\{\d+\}")
 _NUMBER = re.compile(r"[0-9]*\.?[0-9]+")
+_COMMAND = re.compile(r"\\[a-z]+")
+_PLAIN_LETTERS = "abcghjkmnpqrsuvwz"  # The parser gives d, e, i and t meanings of their own.
 _UNWRITTEN_PRODUCT = re.compile(r"(?<=[\d)πxy])(?=\()")
 _SPELLINGS = str.maketrans({"π": r"\pi ", "×": r"\times ", "·": r"\cdot ", "÷": r"\div "})
 
@@ -58,26 +60,20 @@ def _is_small_arithmetic(formula: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _values(formula: str) -> tuple[Decimal | None, ...] | None:
-    shape, numbers = _without_numbers(_UNWRITTEN_PRODUCT.sub("·", formula))
+    # Letters stand in for the numbers, so that the parser has nothing to compute, and formulas
+    # that differ only in their numbers share one parse.
+    variables = _COMMAND.sub("", formula)
+    letters = [letter for letter in _PLAIN_LETTERS if letter not in variables]
+    written = _NUMBER.findall(formula)
+    if len(written) > len(letters):
+        return None
+    numbers = dict(zip(letters, map(Decimal, written), strict=False))
+    names = iter(numbers)
+    shape = _NUMBER.sub(lambda _: f"{{{next(names)}}}", _UNWRITTEN_PRODUCT.sub("·", formula))
     with _PARSER_LOCK:
         tree = _parse(shape.translate(_SPELLINGS))
         values = tuple(_value_at(tree, numbers, point) for point in (1, 2, -3))
     return None if values[0] is None else values
-
-
-def _without_numbers(formula: str) -> tuple[str, dict[str, Decimal]]:
-    """Give each number a name, so that the parser has nothing to compute.
-
-    Formulas that differ only in their numbers then also share one parse.
-    """
-    numbers: dict[str, Decimal] = {}
-
-    def name(number: re.Match[str]) -> str:
-        symbol = f"q_{{{len(numbers)}}}"
-        numbers[symbol] = Decimal(number[0])
-        return f"{{{symbol}}}"
-
-    return _NUMBER.sub(name, formula), numbers
 
 
 @lru_cache(maxsize=1024)

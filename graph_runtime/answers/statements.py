@@ -41,7 +41,8 @@ _PHRASE = re.compile(
     r"|\b(?:wait|actually|no|sorry|correction|on second thought)[,:.]? "
     r"(?:I mean|(?:I think )?it(?:'s| is| should be| must be)\b)|\bchange my answer to\b"
     r"|\bthis (?:corresponds to|matches)(?= (?:option|choice)\b)"
-    rf"|\b(?:it(?:'s| is| should be| must be)(?: actually)?|{THEREFORE},?|actually,|no,|correction:)"
+    rf"|\b(?:it(?:'s| is| should be| must be)(?: actually)?"
+    rf"|{THEREFORE},?|actually,|no,|correction:)"
     r"(?= \*{0,2}\(?(?-i:[A-Z])\)?[*.]{0,3}\s{0,9}\Z))"
     r"|(?P<trailing>\b(?:is|are) (?:the|my) (?:(?:correct|right|best|final) "
     r"(?:answer|option|choice)|answer)s?\b(?! ?:))",
@@ -50,7 +51,8 @@ _PHRASE = re.compile(
 _NOT_CLAIMED = re.compile(
     r"\b(?:if|suppose|assum\w+|thought|(?:some|might|may|could) (?:think|say))\b[^,:]*\Z"
     r"|(?:\bwhether|(?:n't|\bnot) (?:think|believe|mean|sure))\b[^,:]*\Z"
-    r"|\b(?:wrong|incorrect|other|possible|previous|initial|original|no|what|each|every|of) (?:the )?\Z"
+    r"|\b(?:wrong|incorrect|other|possible|previous|initial|original|no|what|each|every|of)"
+    r" (?:the )?\Z"
     r"|\b(?:hope|sure|verify|check|confirm|ensure)(?: that)? (?:this|my|our) \Z",
     re.I,
 )
