@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from tts_graph.dsl.limits import spend_on
+from tts_graph.dsl.limits import spend, spend_on
 
 
 class ReplyLike:
@@ -55,13 +55,16 @@ def as_text(value: object) -> str:
         raise ValueError("cannot print an image; give it to a node's `images`")
     if isinstance(value, list | tuple | dict):
         spend_on(value)
-        return str(_printable(value))
-    return str(value)
+        return str(as_plain(value))
+    text = str(value)
+    spend(len(text))
+    return text
 
 
-def _printable(value: object) -> object:
+def as_plain(value: object) -> object:
+    """The value with each reply in it replaced by its text."""
     if isinstance(value, list | tuple):
-        return [_printable(item) for item in value]
+        return [as_plain(item) for item in value]
     if isinstance(value, dict):
-        return {_printable(key): _printable(item) for key, item in value.items()}
+        return {as_plain(key): as_plain(item) for key, item in value.items()}
     return value if isinstance(value, int | float) else as_text(value)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-MAX_FILE_BYTES = 64_000
-MAX_FILES = 50  # that one strategy includes
+from jinja2 import Undefined
+
+MAX_FILE_CHARACTERS = 64_000
+MAX_TOTAL_CHARACTERS = 200_000  # of a strategy and the files it includes, with aliases expanded
+MAX_YAML_VALUES = 10_000  # likewise
 MAX_FILE_DEPTH = 16  # strategies within strategies
 MAX_NODES = 1_000  # counting those of nested strategies at each use
-MAX_YAML_VALUES = 10_000  # with aliases expanded
 MAX_NESTING = 32  # of YAML, and of the lists and mappings that templates build
 MAX_TEMPLATE_DEPTH = 64
 MAX_SIZE = 1_000_000  # characters and items in one value
@@ -56,18 +58,24 @@ def require_bits(bits: float) -> None:
 
 def spend_on(value: object, depth: int = 0) -> int:
     """Charge for handling a value, and give its size. A part held twice counts twice."""
+    size = 1
     if isinstance(value, list | tuple | dict):
         if depth > MAX_NESTING:
             raise ValueError(f"this value is nested too deeply (the limit is {MAX_NESTING})")
-        size = 1
+        spend(len(value))
         for part in (*value, *value.values()) if isinstance(value, dict) else value:
-            size += spend_on(part, depth + 1)
-            require_size(size)
-        spend(STEP_COST)
-        return size
-    if isinstance(value, int):
+            # Long lists of token confidences are ordinary, and cheap to handle.
+            size += 1 if type(part) is float else spend_on(part, depth + 1)
+            if size > MAX_SIZE:
+                break
+    elif isinstance(value, str):
+        size += len(value)
+        spend(size)
+    elif isinstance(value, int):
         require_bits(value.bit_length())
-    text = value if isinstance(value, str) else getattr(value, "text", "")
-    require_size(len(text))
-    spend(len(text) + (STEP_COST // 10 if depth else STEP_COST))
-    return len(text) or 1
+        size += value.bit_length() // 4
+    elif isinstance(value, Undefined):
+        value._fail_with_undefined_error()
+    require_size(size)
+    spend(STEP_COST)
+    return size

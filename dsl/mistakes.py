@@ -25,9 +25,7 @@ class Mistake:
     message: str
 
     def __str__(self) -> str:
-        # A file's own text is quoted in messages, and must not drive the terminal.
-        line = f"{self.location}: {self.message}"
-        return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+        return printable(f"{self.location}: {self.message}")
 
 
 class StrategyError(TtsGraphError):
@@ -47,3 +45,8 @@ def suggest(word: object, known: Iterable[str]) -> str:
     if close := get_close_matches(str(word)[:100].lower(), options, n=1):
         return f"; did you mean '{close[0]}'?"
     return f"; expected one of: {', '.join(options)}" if 0 < len(options) <= 25 else ""
+
+
+def printable(line: str) -> str:
+    """A line that quotes a file, made unable to drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)

@@ -4,7 +4,7 @@ TASK_NAMES = ("question", "stem", "choices", "images", "kind", "answer_format", 
 LOOP_NAMES = ("item", "index", "previous", "history", "current")
 CONTROL_KEYS = ("when", "for_each", "repeat", "start", "until", "keep")
 JINJA_WORDS = (
-    *("and", "or", "not", "in", "is", "if", "else", "loop", "self", "range", "namespace"),
+    *("and", "or", "not", "in", "is", "if", "else", "loop", "self", "range"),
     *("true", "false", "none", "True", "False", "None"),
 )
 RESERVED_WORDS = ("type", *CONTROL_KEYS, *LOOP_NAMES, *JINJA_WORDS)

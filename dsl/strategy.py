@@ -97,7 +97,7 @@ class Node:
         for name, value in self.params.items():
             param = self.strategy.params[name]
             if param.type == "template":
-                bound[name] = value.forwarded(scope)
+                bound[name] = value.forwarded(scope) or param.default
             else:
                 bound[name] = param.check(value.render(scope, seed), value.location)
         return bound
