@@ -79,10 +79,11 @@ class Connection:
             return None
 
     async def _post(self, body: Json) -> Any:
+        refused = set(self._refused)
         while True:
-            sent = self._without_refused(body)
+            sent = _without(refused, body)
             try:
-                return await self._client.post(
+                reply = await self._client.post(
                     "/chat/completions",
                     body=sent,
                     cast_to=object,
@@ -91,15 +92,13 @@ class Connection:
                     stream_cls=openai.AsyncStream[object],
                 )
             except openai.APIStatusError as error:
-                if not (refused := _refused_fields(error, sent)):
+                if not (named := _refused_fields(error, sent)):
                     raise
+                refused |= named
+            else:
+                # Only now: an error about something else may have quoted the whole request.
                 self._refused |= refused
-
-    def _without_refused(self, body: Json) -> Json:
-        kept = {name: value for name, value in body.items() if name not in self._refused}
-        if "max_tokens" in self._refused:
-            kept["max_completion_tokens"] = body["max_tokens"]
-        return kept
+                return reply
 
     async def _chunks(self, stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
         try:
@@ -148,13 +147,17 @@ def _headers(endpoint: Endpoint) -> dict[str, str | openai.Omit]:
     return headers | {"Authorization": endpoint.authorization or openai.Omit()}
 
 
+def _without(refused: set[str], body: Json) -> Json:
+    kept = {name: value for name, value in body.items() if name not in refused}
+    if "max_tokens" in refused:
+        kept["max_completion_tokens"] = body["max_tokens"]
+    return kept
+
+
 def _refused_fields(error: openai.APIStatusError, sent: Json) -> set[str]:
     if error.status_code not in (400, 403, 422):
         return set()
     reason = _reason(error).lower()
-    # vLLM names both length fields when a prompt is too long, which is no refusal of either.
-    if "context" in reason:
-        return set()
     named = {name for word, names in _DISPENSABLE.items() if word in reason for name in names}
     return named & sent.keys()
 

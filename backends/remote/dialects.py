@@ -124,8 +124,8 @@ def request_body(request: Request, dialect: Dialect, image_size: int | None) -> 
         dialect.length_field: request.max_tokens,
         **dialect.own_fields(request),
     }
-    if stops := request.stop[: dialect.max_stops]:
-        body["stop"] = list(stops)
+    if stops := list(filter(None, request.stop))[: dialect.max_stops]:
+        body["stop"] = stops
     if request.prefill:
         messages.append({"role": "assistant", "content": request.prefill})
         body |= {"continue_final_message": True, "add_generation_prompt": False}

@@ -100,6 +100,16 @@ async def test_refused_fields_that_change_no_reply_are_dropped_for_good(server, 
     assert server.bodies[-1]["max_completion_tokens"] == 5
 
 
+async def test_an_error_that_quotes_the_request_costs_later_calls_nothing(server, connect):
+    server.respond = lambda body: Refusal(400, f"bad role in {body}")
+    model = connect()
+    with pytest.raises(BackendError, match="bad role"):
+        await model.generate(ask())
+    server.play(Reply(["a"]))
+    await model.generate(ask())
+    assert server.bodies[-1] == server.bodies[0]
+
+
 async def test_a_refused_temperature_is_not_dropped(server, connect):
     server.play(Refusal(400, "'temperature' does not support 0 with this model"))
     with pytest.raises(BackendError, match="answered 400: 'temperature' does not support"):

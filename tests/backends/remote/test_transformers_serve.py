@@ -1,6 +1,7 @@
 """The transport against a real server."""
 
 import dataclasses
+import json
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import PIL.Image
 import psutil
 import pytest
+from huggingface_hub import snapshot_download
 
 from tests.backends.remote.mock_server import ask
 from tts_graph.backends.base import BackendError
@@ -25,14 +27,8 @@ STORY = ask("Write a long story about a fox.", temperature=1.0, max_tokens=22)
 
 @pytest.fixture(scope="module")
 def base_url(tmp_path_factory):
-    from transformers import AutoProcessor
-    from transformers.utils import cached_file
-
-    # The same weights, with a processor that does not cut a small image into 17 tiles.
     folder = tmp_path_factory.mktemp("serve") / "model"
-    AutoProcessor.from_pretrained(MODEL, do_image_splitting=False).save_pretrained(folder)
-    for name in ("config.json", "generation_config.json", "model.safetensors"):
-        (folder / name).symlink_to(cached_file(MODEL, name))
+    link_model_without_tiling(folder)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", "model"]
@@ -46,6 +42,18 @@ def base_url(tmp_path_factory):
                 for worker in psutil.Process(process.pid).children(recursive=True):
                     worker.kill()
                 process.kill()
+
+
+def link_model_without_tiling(folder):
+    """The real weights, with a processor that does not cut a small image into 17 tiles."""
+    patterns = ["*.json", "*.txt", "*.jinja", "model.safetensors"]
+    folder.mkdir()
+    for file in Path(snapshot_download(MODEL, allow_patterns=patterns)).iterdir():
+        if file.name == "preprocessor_config.json":
+            config = json.loads(file.read_text()) | {"do_image_splitting": False}
+            (folder / file.name).write_text(json.dumps(config))
+        else:
+            (folder / file.name).symlink_to(file)
 
 
 def wait_until_healthy(process, url):
