@@ -1,1 +1,1 @@
-"""Compiles a Strategy to a LangGraph graph and runs it."""
+"""Runs strategies: a checked Strategy and a backend in, a compiled LangGraph out."""

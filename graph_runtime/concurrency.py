@@ -1,0 +1,75 @@
+"""Running coroutines together, and waiting for them from synchronous code."""
+
+import asyncio
+import concurrent.futures
+import functools
+import os
+import threading
+from collections.abc import Coroutine, Iterable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_starting_loop = threading.Lock()
+
+
+async def together(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Run all at once. The first failure cancels the rest, and is raised as itself."""
+    pending = list(coroutines)
+    if len(pending) == 1:
+        return [await pending[0]]
+    tasks = [asyncio.create_task(coroutine) for coroutine in pending]
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
+
+
+class BlockingGroup:
+    """Lets threads wait for coroutines that stand or fall together.
+
+    The coroutines run on one background loop, so the waiting thread may have a running loop of
+    its own, as in a notebook, and a backend keeps its connections from call to call.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._futures: list[concurrent.futures.Future[Any]] = []
+        self._failure: BaseException | None = None
+
+    def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        with _starting_loop:
+            loop = _background_loop()
+        with self._lock:
+            if self._failure:
+                coroutine.close()
+                raise self._failure
+            future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+            self._futures.append(future)
+        try:
+            return future.result()
+        except BaseException as error:
+            failure = self.cancel(error)
+        raise failure
+
+    def cancel(self, reason: BaseException) -> BaseException:
+        """Cancel everything. Every waiter raises the first reason given, which is returned."""
+        with self._lock:
+            self._failure = self._failure or reason
+            for future in self._futures:
+                future.cancel()
+            return self._failure
+
+
+@functools.cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="tts-graph-loop", daemon=True).start()
+    return loop
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_background_loop.cache_clear)

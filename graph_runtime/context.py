@@ -1,0 +1,105 @@
+"""Where in a run a node is working, and its one way to a model."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tts_graph.backends.base import Request, TextListener
+from tts_graph.graph_runtime.calls import Call, CallEndEvent, CallStartEvent, Event, TokenEvent
+from tts_graph.graph_runtime.limits import Budget
+from tts_graph.graph_runtime.reply import Reply
+from tts_graph.graph_runtime.seeds import Lane, Site, derive_seed
+from tts_graph.graph_runtime.setup import Setup
+from tts_graph.graph_runtime.task import Task
+
+Position = tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Journal:
+    """Collects the calls made under one node of the graph."""
+
+    node: str
+    emit: Callable[[Event], None] | None
+    _entries: list[tuple[Position, Call]] = field(default_factory=list)
+
+    def add(self, position: Position, call: Call) -> None:
+        self._entries.append((position, call))
+
+    def calls(self) -> list[Call]:
+        """In the strategy's order, whichever finished first."""
+        return [call for _, call in sorted(self._entries, key=lambda entry: entry[0])]
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    setup: Setup
+    budget: Budget
+    journal: Journal
+    task: Task
+    task_seed: int
+    path: str
+    position: Position = ()
+    site: Site = ()
+    lane: Lane = field(default_factory=Lane)
+    sample_defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def template_seed(self) -> int:
+        """For the `draw` filter: another in each node, round and item."""
+        return derive_seed(self.task_seed, self.path)
+
+    def child(self, label: str, index: int, **changes: Any) -> "Context":
+        """The context of a part: a nested node, a round, an item or a sample."""
+        return replace(self, path=self.path + label, position=(*self.position, index), **changes)
+
+    def start_call(self, request: Request, role: str | None) -> "OpenCall":
+        """Announce a call, which must already be paid for with `budget.spend_calls`."""
+        if emit := self.journal.emit:
+            emit(CallStartEvent(event="call_start", node=self.journal.node, path=self.path))
+        return OpenCall(self, request, role, time.perf_counter())
+
+
+@dataclass(frozen=True, slots=True)
+class OpenCall:
+    context: Context
+    request: Request
+    role: str | None
+    started: float
+
+    @property
+    def listener(self) -> TextListener | None:
+        """None when nobody is listening, which spares the backend from streaming."""
+        journal, path = self.context.journal, self.context.path
+        if (emit := journal.emit) is None:
+            return None
+        return lambda text: emit(TokenEvent(event="token", node=journal.node, path=path, text=text))
+
+    def finish(self, reply: Reply, prompt_tokens: int, *, second_round: bool = False) -> None:
+        context, request, journal = self.context, self.request, self.context.journal
+        first = request.messages[0]
+        call = Call(
+            node=journal.node,
+            path=context.path,
+            role=self.role,
+            system=first.text if first.role == "system" else None,
+            prompt=request.messages[-1].text,
+            images=[image.digest for image in request.images],
+            text=reply.text,
+            answer=reply.answer,
+            found_by=reply.found_by,
+            second_round=second_round,
+            truncated=reply.truncated,
+            temperature=request.temperature,
+            seed=request.seed,
+            prompt_tokens=prompt_tokens,
+            completion_tokens=reply.tokens,
+            seconds=time.perf_counter() - self.started,
+        )
+        journal.add(context.position, call)
+        if journal.emit:
+            journal.emit(
+                CallEndEvent(event="call_end", node=journal.node, path=context.path, call=call)
+            )
+        context.budget.spend_tokens(prompt_tokens + reply.tokens, context.path)

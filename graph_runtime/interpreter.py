@@ -1,0 +1,103 @@
+"""Runs one node: `when`, then `repeat`, then `for_each`, then its primitive or nested strategy.
+
+Nested strategies run here as coroutines. A LangGraph subgraph for each would cost milliseconds a
+call, and would hold every branch until the slowest of its step had ended.
+"""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from tts_graph.dsl.mistakes import Mistake, StrategyError
+from tts_graph.dsl.strategy import Node, Scope
+from tts_graph.graph_runtime.concurrency import together
+from tts_graph.graph_runtime.context import Context
+from tts_graph.graph_runtime.errors import NodeError
+from tts_graph.graph_runtime.plan import Plan, Step
+from tts_graph.graph_runtime.primitives import PRIMITIVES
+from tts_graph.graph_runtime.seeds import Lane
+from tts_graph.graph_runtime.task import TaskError
+
+
+def is_wanted(node: Node, scope: Scope, context: Context) -> bool:
+    context.budget.spend_steps(1, context.path)
+    return node.when is None or bool(node.render_control("when", scope, context.template_seed))
+
+
+async def run_step(step: Step, scope: Scope, context: Context) -> Any:
+    """The value of a node that `is_wanted`."""
+    if step.node.repeat is None:
+        return await _run_round(step, scope, context)
+    return await _run_rounds(step, scope, context)
+
+
+async def _run_rounds(step: Step, scope: Scope, context: Context) -> Any:
+    node, seed = step.node, context.template_seed
+    previous = node.render_control("start", scope, seed)
+    history: list[Any] = []
+    for index in range(node.render_control("repeat", scope, seed)):
+        round_context = context.child(f"@{index + 1}", index)
+        context.budget.spend_steps(1, round_context.path)
+        names = {**scope, "previous": previous, "history": history}
+        previous = await _run_round(step, names, round_context)
+        history = [*history, previous]  # a new list, since a value may hold the old one
+        names |= {"history": history, "current": previous}
+        if node.render_control("until", names, round_context.template_seed):
+            break
+        await asyncio.sleep(0)  # lets in a time limit or cancellation, if the round made no call
+    return history if node.render_control("keep", scope, seed) == "all" else previous
+
+
+async def _run_round(step: Step, scope: Scope, context: Context) -> Any:
+    if step.node.for_each is None:
+        return await _run_once(step, scope, context)
+    items = step.node.render_control("for_each", scope, context.template_seed)
+    context.budget.spend_steps(len(items), context.path)
+    lanes = map(Lane, context.lane.take(step.site, len(items)))
+    return await together(
+        _run_once(
+            step,
+            {**scope, "item": item, "index": index},
+            context.child(f"[{index}]", index, lane=lane),
+        )
+        for index, (item, lane) in enumerate(zip(items, lanes, strict=True))
+    )
+
+
+async def _run_once(step: Step, scope: Scope, context: Context) -> Any:
+    node, seed = step.node, context.template_seed
+    context.budget.check_time(context.path)
+    try:
+        if step.nested is None:
+            return await PRIMITIVES[node.type](node.render_keys(scope, seed), context)
+        inner = _nested_context(node, scope, seed, context)
+    except (NodeError, TaskError) as error:
+        raise StrategyError(Mistake(node.location, f"node '{node.name}': {error}")) from None
+    return await _run_plan(step.nested, node.render_params(scope, seed), inner)
+
+
+def _nested_context(node: Node, scope: Scope, seed: int, context: Context) -> Context:
+    if not (node.task_overrides or node.sample_defaults):
+        return context
+    defaults = node.render_sample_defaults(scope, seed)
+    given = {key: value for key, value in defaults.items() if value is not None}
+    task = context.task.overridden(node.render_task_overrides(scope, seed))
+    return replace(context, task=task, sample_defaults={**context.sample_defaults, **given})
+
+
+async def _run_plan(plan: Plan, params: Scope, context: Context) -> Any:
+    """Run a nested strategy. Each node starts as soon as those it needs have ended."""
+    scope = {**context.task.names(), **params}
+    ended = {step.node.name: asyncio.Event() for step in plan.steps}
+
+    async def run_when_ready(index: int, step: Step) -> None:
+        node = step.node
+        for name in node.needs:
+            await ended[name].wait()
+        inner = context.child(f"/{node.name}", index, site=step.site)
+        wanted = is_wanted(node, scope, inner)
+        scope[node.name] = await run_step(step, scope, inner) if wanted else None
+        ended[node.name].set()
+
+    await together(run_when_ready(index, step) for index, step in enumerate(plan.steps))
+    return plan.strategy.output.render(scope, context.template_seed)

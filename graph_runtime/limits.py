@@ -1,0 +1,84 @@
+"""What one question may cost."""
+
+import time
+from dataclasses import dataclass
+
+from tts_graph.errors import TtsGraphError
+
+DEFAULT_CALLS = 2000
+# Loops of nodes that call no model are stopped by counting the nodes' runs instead.
+STEPS_PER_CALL = 25
+
+
+class LimitError(TtsGraphError):
+    """A question needed more calls, tokens or seconds than its limits allow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """The most that one question may use. `tokens` counts prompts and replies together."""
+
+    calls: int = DEFAULT_CALLS
+    tokens: int | None = None
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("calls", "tokens", "seconds"):
+            limit = getattr(self, name)
+            if limit is None and name != "calls":
+                continue
+            if not (isinstance(limit, int | float) and limit > 0):
+                raise TtsGraphError(f"the limit on {name} must be a number above 0, not {limit!r}")
+
+
+class Budget:
+    """One question's spending so far. Calls and steps are paid for before they start."""
+
+    def __init__(self, limits: Limits, *, calls: int = 0, tokens: int = 0) -> None:
+        self._limits = limits
+        self._calls = calls
+        self._tokens = tokens
+        self._steps = 0
+        self._max_steps = STEPS_PER_CALL * max(limits.calls, DEFAULT_CALLS)
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self._limits.seconds is None else self._limits.seconds - self.seconds
+
+    def spend_calls(self, count: int, node: str) -> None:
+        self._calls += count
+        if self._calls > self._limits.calls:
+            raise _exceeded(node, "calls", self._limits.calls)
+
+    def spend_tokens(self, count: int, node: str) -> None:
+        self._tokens += count
+        if self._limits.tokens is not None and self._tokens > self._limits.tokens:
+            raise _exceeded(node, "tokens", self._limits.tokens)
+
+    def spend_steps(self, count: int, node: str) -> None:
+        self._steps += count
+        if self._steps > self._max_steps:
+            raise LimitError(
+                f"node '{node}' went past the limit of {self._max_steps:,} node runs a question. "
+                "Shorten its loops, or raise --limit-calls (in Python, Limits(calls=...))"
+            )
+
+    def check_time(self, node: str) -> None:
+        """For work that never waits, which a timer cannot interrupt."""
+        if (left := self.seconds_left) is not None and left < 0:
+            raise self.out_of_time(node)
+
+    def out_of_time(self, node: str) -> LimitError:
+        return _exceeded(node, "seconds", self._limits.seconds)
+
+
+def _exceeded(node: str, name: str, limit: float | None) -> LimitError:
+    return LimitError(
+        f"node '{node}' went past the limit of {limit:,} {name} a question. "
+        f"To allow more, raise --limit-{name} (in Python, Limits({name}=...))"
+    )

@@ -1,0 +1,46 @@
+"""`choose`: score fixed options instead of writing."""
+
+import math
+from collections.abc import Sequence
+
+from tts_graph.backends.base import BackendError, Message, Request
+from tts_graph.dsl.keys import ChooseKeys
+from tts_graph.graph_runtime.context import Context
+from tts_graph.graph_runtime.reply import Reply
+
+
+async def choose(keys: ChooseKeys, context: Context) -> Reply:
+    images = context.task.images if keys.images is None else tuple(keys.images)
+    request = Request((Message("user", keys.prompt, images),), prefill=keys.prefill or "")
+    role = keys.model or context.sample_defaults.get("model")
+    options = list(dict.fromkeys(keys.options))
+
+    context.budget.spend_calls(1, context.path)
+    call = context.start_call(request, role)
+    scores = await context.setup.backend(role).score(request, options)
+    best = max(scores.logprobs)
+    if best == -math.inf:
+        raise BackendError(f"node '{context.path}': the model gives every option probability 0")
+    answer = options[scores.logprobs.index(best)]
+    reply = Reply(
+        text=request.prefill + answer,
+        answer=answer,
+        found_by="scores",
+        reasoning=request.prefill.strip(),
+        tokens=scores.completion_tokens,
+        truncated=False,
+        figures={
+            "confidence": math.exp(best),
+            "logprob": best,
+            "probabilities": dict(zip(options, _normalised(scores.logprobs), strict=True)),
+        },
+    )
+    call.finish(reply, scores.prompt_tokens)
+    return reply
+
+
+def _normalised(logprobs: Sequence[float]) -> list[float]:
+    best = max(logprobs)
+    odds = [math.exp(logprob - best) for logprob in logprobs]
+    total = sum(odds)
+    return [odd / total for odd in odds]

@@ -1,0 +1,132 @@
+"""A task: a question with its images, and the post-prompts that ask for its answer."""
+
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+from tts_graph.backends.images import Image, load_image
+from tts_graph.errors import TtsGraphError
+from tts_graph.graph_runtime.answers import Kind
+
+LETTERS = string.ascii_uppercase
+
+
+class TaskError(TtsGraphError):
+    """The question, images, choices or kind given to a strategy cannot be used."""
+
+
+class PostPrompts(NamedTuple):
+    answer_format: str
+    answer_directly: str
+
+
+# Both "open" prompts and the second "choice" prompt are those of Sammani, Chamiti and Deligiannis
+# (arXiv:2606.28864). The rest are ours, in the same style.
+POST_PROMPTS = {
+    "choice": PostPrompts(
+        "Answer with the option's letter from the given choices inside <answer>...</answer> tags.",
+        "Answer only with the option's letter from the given choices directly.",
+    ),
+    "multi_choice": PostPrompts(
+        "Answer with the letters of all correct options, separated by commas, "
+        "inside <answer>...</answer> tags.",
+        "Answer only with the letters of all correct options, separated by commas.",
+    ),
+    "yes_no": PostPrompts(
+        "Answer the question with yes or no inside <answer>...</answer> tags.",
+        "Answer the question only with yes or no.",
+    ),
+    "open": PostPrompts(
+        "Answer the question using a single word, number or short phrase "
+        "inside <answer>...</answer> tags",
+        "Answer the question using a single word, number or short phrase.",
+    ),
+}
+_LETTERED_KINDS = ("choice", "multi_choice")
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    stem: str
+    images: tuple[Image, ...]
+    choices: tuple[str, ...]
+    kind: Kind
+
+    @property
+    def question(self) -> str:
+        """The stem and its lettered options, unless it already holds them."""
+        lettered = zip(LETTERS, self.choices, strict=False)
+        options = "\n".join(f"{letter}. {choice}" for letter, choice in lettered)
+        return self.stem if options in self.stem else f"{self.stem}\n{options}"
+
+    @property
+    def post_prompts(self) -> PostPrompts:
+        return POST_PROMPTS[self.kind]
+
+    def names(self) -> dict[str, Any]:
+        """What templates see of the task."""
+        return {
+            "question": self.question,
+            "stem": self.stem,
+            "choices": list(self.choices),
+            "images": list(self.images),
+            "kind": self.kind,
+            **self.post_prompts._asdict(),
+        }
+
+    def overridden(self, parts: Mapping[str, Any]) -> "Task":
+        """This task with some of its question, choices, kind and (loaded) images replaced."""
+        task = self
+        if "question" in parts:
+            task = replace(task, stem=_read_question(parts["question"]))
+        if parts.get("images") is not None:
+            task = replace(task, images=tuple(parts["images"]))
+        if "choices" in parts:
+            task = replace(task, choices=_read_choices(parts["choices"]))
+            if bool(task.choices) != (task.kind in _LETTERED_KINDS):
+                task = replace(task, kind=_read_kind(None, task.choices))
+        if "kind" in parts:
+            task = replace(task, kind=_read_kind(parts["kind"], task.choices))
+        return task
+
+
+def read_task(
+    question: object, images: object = None, choices: object = None, kind: object = None
+) -> Task:
+    """Check a caller's input and load its images."""
+    options = _read_choices(choices)
+    return Task(_read_question(question), _read_images(images), options, _read_kind(kind, options))
+
+
+def _read_question(question: object) -> str:
+    if not isinstance(question, str) or not question.strip():
+        raise TaskError(f"'question' must be text that is not empty, not {question!r:.60}")
+    return question
+
+
+def _read_images(images: Any) -> tuple[Image, ...]:
+    if images is None:
+        return ()
+    return tuple(map(load_image, images if isinstance(images, list | tuple) else [images]))
+
+
+def _read_choices(choices: object) -> tuple[str, ...]:
+    if choices is None:
+        return ()
+    if isinstance(choices, str | bytes) or not isinstance(choices, Sequence):
+        raise TaskError(f"'choices' must be a list of texts, not {type(choices).__name__}")
+    if len(choices) > len(LETTERS):
+        raise TaskError(f"a question may have at most {len(LETTERS)} choices, not {len(choices)}")
+    for letter, choice in zip(LETTERS, choices, strict=False):
+        if not isinstance(choice, str | int | float) or not str(choice).strip():
+            raise TaskError(f"choice {letter} must be text that is not empty, not {choice!r:.60}")
+    return tuple(map(str, choices))
+
+
+def _read_kind(kind: object, choices: Sequence[str]) -> Kind:
+    if kind is None:
+        return "choice" if choices else "open"
+    if not isinstance(kind, str) or kind not in POST_PROMPTS:
+        raise TaskError(f"'kind' must be one of {', '.join(POST_PROMPTS)}, not {kind!r:.60}")
+    return cast(Kind, kind)

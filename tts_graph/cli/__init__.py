@@ -1,0 +1,1 @@
+"""The command line. Only a command that runs a model imports torch or LangGraph."""

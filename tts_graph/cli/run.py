@@ -1,0 +1,114 @@
+"""`tts-graph run`: one question through one strategy."""
+
+import json
+from importlib.resources import files
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tts_graph.cli.model_options import ModelOptions, with_model_options
+from tts_graph.cli.param_flags import SetOption, given_params
+from tts_graph.cli.terminal import note, stderr
+from tts_graph.errors import TtsGraphError
+
+if TYPE_CHECKING:
+    from tts_graph.graph_runtime.graph import StrategyGraph
+    from tts_graph.graph_runtime.state import Result
+    from tts_graph.graph_runtime.task import Task
+
+EXAMPLE_QUESTION = "Which region sold the most bicycles?"
+EXAMPLE_CHOICES = ("North", "South", "East", "West")
+
+
+@with_model_options
+def run(
+    ctx: typer.Context,
+    strategy: Annotated[
+        str, typer.Argument(metavar="STRATEGY", help="A bundled strategy's name, or a YAML file.")
+    ],
+    question: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Default: a bundled example about a chart.")
+    ] = None,
+    image: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="An image to ask about. Repeatable.")
+    ] = None,
+    choice: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="An option, lettered in order. Repeatable."),
+    ] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--kind",
+            metavar="KIND",
+            help="choice, multi_choice, yes_no or open. Default: choice with options, else open.",
+        ),
+    ] = None,
+    assignments: SetOption = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the result, with every call, as JSON.")
+    ] = False,
+    *,
+    options: ModelOptions,
+) -> None:
+    """Answer one question with a strategy.
+
+    The strategy's params are flags too, such as --k 3. 'run STRATEGY --help' lists them.
+    """
+    from tts_graph.dsl.loader import load_strategy
+
+    checked = load_strategy(strategy)
+    params = checked.bind(given_params(ctx, assignments, checked.params), from_text=True)
+    task = _read_task(question, image, choice, kind)
+    with stderr.status("Loading the model"):
+        setup = options.load([checked])
+        from tts_graph.graph_runtime.graph import compile_strategy
+
+    result = _run_live(compile_strategy(checked, setup, params), task)
+    if as_json:
+        about = {"strategy": checked.name, "model": setup.model.identity["model"]}
+        typer.echo(json.dumps({**about, **result}, indent=2))
+    else:
+        from tts_graph.cli.summary import print_summary
+
+        print_summary(result, task)
+
+
+def _read_task(
+    question: str | None, images: list[str] | None, choices: list[str] | None, kind: str | None
+) -> "Task":
+    from tts_graph.graph_runtime.task import read_task
+
+    if question is not None:
+        return read_task(question, images, choices, kind)
+    if images or choices or kind:
+        raise TtsGraphError("--image, --choice and --kind need a --question")
+    note(f"No --question given, so using the bundled example, a bar chart:\n{EXAMPLE_QUESTION}")
+    chart = files("tts_graph.cli").joinpath("example.png").read_bytes()
+    return read_task(EXAMPLE_QUESTION, [chart], EXAMPLE_CHOICES)
+
+
+def _run_live(graph: "StrategyGraph", task: "Task") -> "Result":
+    from rich.live import Live
+
+    from tts_graph.cli.progress import Progress
+
+    progress = Progress(node.name for node in graph.strategy.nodes)
+    given = {
+        "question": task.stem,
+        "images": task.images,
+        "choices": task.choices,
+        "kind": task.kind,
+    }
+    state: Any = None
+    with Live(progress, console=stderr, refresh_per_second=8, redirect_stdout=False):
+        modes = ["custom", "values"]
+        for mode, chunk in graph.stream(
+            given, stream_mode=modes, output_keys=graph.output_channels
+        ):
+            if mode == "custom":
+                progress.update(chunk)
+            else:
+                state = chunk
+    result: Result = state
+    return result

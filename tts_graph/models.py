@@ -1,0 +1,57 @@
+"""Turns whatever a caller gives as a model into a backend."""
+
+import os
+from typing import TYPE_CHECKING, TypeAlias
+
+from tts_graph.backends.base import Backend, BackendError
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+Model: TypeAlias = "Backend | BaseChatModel | str | os.PathLike[str] | None"
+
+
+class ModelLoader:
+    """Loads each named model once, however many roles it plays."""
+
+    def __init__(
+        self,
+        *,
+        base_url: str | None = None,
+        device: str | None = None,
+        dtype: str | None = None,
+        image_size: int | None = None,
+    ) -> None:
+        if base_url and (device or dtype):
+            raise BackendError("--device and --dtype are for local weights, not for --base-url")
+        self._base_url = base_url
+        self._device = device
+        self._dtype = dtype
+        self._image_size = image_size
+        self._loaded: dict[str | None, Backend] = {}
+
+    def backend(self, model: Model) -> Backend:
+        if isinstance(model, Backend):
+            return model
+        if model is None or isinstance(model, str | os.PathLike):
+            name = None if model is None else os.fspath(model)
+            if name not in self._loaded:
+                backend = self._loaded[name] = self._load(name)
+                self._loaded.setdefault(backend.identity["model"], backend)
+            return self._loaded[name]
+        from tts_graph.backends.chat_model import ChatModelBackend
+
+        return ChatModelBackend(model)
+
+    def _load(self, name: str | None) -> Backend:
+        if self._base_url is None:
+            from tts_graph.backends.local.model import LocalModel
+
+            return LocalModel(
+                name, device=self._device, dtype=self._dtype, image_size=self._image_size
+            )
+        if name is None:
+            raise BackendError("--base-url needs --model, the name that the server knows it by")
+        from tts_graph.backends.remote import RemoteModel
+
+        return RemoteModel(name, base_url=self._base_url, image_size=self._image_size)
