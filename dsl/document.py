@@ -52,6 +52,14 @@ class Allowance:
         return min(self.values, self.characters) < 0
 
 
+def top_level_keys(text: str) -> set[object]:
+    """Where the YAML is broken, the words that start a line and are followed by a colon."""
+    try:
+        return set(DocumentReader(text, "", Allowance(), []).read().keys)
+    except StrategyError:
+        return set(re.findall(r"^(\w+) *:", text, re.MULTILINE))
+
+
 class DocumentReader:
     """Adds to `mistakes` those it can read past, and raises StrategyError for the others."""
 

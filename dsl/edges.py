@@ -32,7 +32,7 @@ _LOOP_HINTS = {
 
 def link(strategy: Strategy, given: Mapping[str, Value], mistakes: list[Mistake]) -> Strategy:
     """The strategy with its nodes' needs and order, for these values of its template params."""
-    return _Linker(strategy, given, mistakes).link()
+    return _Linker(strategy, given, mistakes, set()).link()
 
 
 def check_given_templates(strategy: Strategy, bound: Mapping[str, Any]) -> list[Mistake]:
@@ -60,10 +60,17 @@ def _new_edges(fixed: Strategy, linked: Strategy) -> Iterator[str]:
 
 
 class _Linker:
-    def __init__(self, strategy: Strategy, given: Mapping[str, Value], mistakes: list[Mistake]):
+    def __init__(
+        self,
+        strategy: Strategy,
+        given: Mapping[str, Value],
+        mistakes: list[Mistake],
+        checked: set[object],
+    ) -> None:
         self.strategy = strategy
         self.given = given
         self.mistakes = mistakes
+        self.checked = checked  # shared with nested strategies, which may be used many times
         defaults = {name: param.default for name, param in strategy.params.items()}
         self.templates = {
             name: value for name, value in {**defaults, **given}.items() if isinstance(value, Value)
@@ -76,8 +83,6 @@ class _Linker:
         }
 
     def link(self) -> Strategy:
-        for name in self.templates:  # whether or not anything uses them
-            self._check_template_param(name, dict.fromkeys(_LOOP_HINTS, ()))
         self._check(self.strategy.output, {})
         nodes = {name: self._link_node(node) for name, node in self.nodes.items()}
         return replace(self.strategy, nodes=self._in_order(nodes))
@@ -93,7 +98,8 @@ class _Linker:
             elif value.bare_name in self.templates:
                 passed_on[key] = self.templates[value.bare_name]
         if node.strategy and passed_on:
-            node = replace(node, strategy=link(node.strategy, passed_on, self.mistakes))
+            nested = _Linker(node.strategy, passed_on, self.mistakes, self.checked)
+            node = replace(node, strategy=nested.link())
         return replace(node, needs=tuple(sorted(names & self.nodes.keys())))
 
     def _loop_shapes(self, node: Node, key: str) -> dict[str, Shape]:
@@ -129,6 +135,10 @@ class _Linker:
             self.mistakes.append(Mistake(value.location, message))
 
     def _check_mentions(self, value: Value, loop: Mapping[str, Shape], context: str = "") -> None:
+        use = (id(value), self.strategy.path, tuple(loop.items()))
+        if use in self.checked:
+            return
+        self.checked.add(use)
         for template in value.templates:
             for mention in template.mentions:
                 if len(self.mistakes) < MAX_MISTAKES:

@@ -1,11 +1,10 @@
 """A name or a path -> a checked strategy, with the files that it includes."""
 
 import os
-import re
 from pathlib import Path, PureWindowsPath
 
 from tts_graph.dsl.catalog import SUFFIXES, bundled_strategies, find_bundled, is_path, read_text
-from tts_graph.dsl.document import Allowance, DocumentReader
+from tts_graph.dsl.document import Allowance, DocumentReader, top_level_keys
 from tts_graph.dsl.keys import PRIMITIVES
 from tts_graph.dsl.limits import MAX_FILE_DEPTH, Meter
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError, suggest
@@ -104,6 +103,6 @@ def _read_included(name: str, path: Path) -> str:
         text = read_text(path)
     except ValueError as error:
         raise ValueError(f"'{name}' {error}") from None
-    if not all(re.search(rf"\b{key}[\"']? *:", text) for key in ("nodes", "output")):
+    if not {"nodes", "output"} <= top_level_keys(text):
         raise ValueError(f"'{name}' is not a strategy: it needs 'nodes' and 'output'")
     return text

@@ -42,7 +42,7 @@ class StrategyError(TtsGraphError):
 def suggest(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or else a few of them."""
     options = sorted(known)
-    if close := get_close_matches(str(word)[:100].lower(), options, n=1):
+    if close := get_close_matches(str(word)[:40].lower(), options, n=1):
         return f"; did you mean '{close[0]}'?"
     return f"; expected one of: {', '.join(options)}" if 0 < len(options) <= 25 else ""
 

@@ -134,9 +134,11 @@ def call_method(owner: Any, name: str, /, *args: Any, **named: Any) -> Any:
     if name == "replace":
         return replace(owner, *args, **named)
     if name == "join":
-        return join_text(*args, separator=owner)
+        return join_text(args[0], owner)
     if isinstance(owner, str):  # some searches try every position of both strings
         spend(len(owner) * spend_on([args, named]) // 100)
+    if name in ("startswith", "endswith"):
+        args = tuple(tuple(arg) if isinstance(arg, list) else arg for arg in args)
     return getattr(owner, name)(*args, **named)
 
 

@@ -101,7 +101,7 @@ def _printed(part: nodes.Expr) -> nodes.Expr:
     return part if isinstance(part, nodes.TemplateData) else _through(" print", part)
 
 
-def _through(name: str, value: nodes.Expr, *args: nodes.Expr) -> nodes.Filter:
+def _through(name: str, value: nodes.Node, *args: nodes.Expr) -> nodes.Filter:
     return nodes.Filter(value, name, list(args), [], None, None, lineno=value.lineno)
 
 

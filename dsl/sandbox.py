@@ -1,12 +1,14 @@
 """The Jinja environment. Templates hold only data, and every operation on it is metered."""
 
 from collections.abc import Callable, Iterable, Iterator, MappingView
+from itertools import islice
 from typing import Any
 
 from jinja2 import StrictUndefined, Undefined, pass_context
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
+from jinja2.filters import FILTERS
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.tests import TESTS
 
 from tts_graph.dsl import operations
 from tts_graph.dsl.data import ReplyLike, as_text, describe, is_image
@@ -25,7 +27,8 @@ _LOOP_FIELDS = (
     *("index", "index0", "revindex", "revindex0", "first", "last", "length"),
     *("previtem", "nextitem"),
 )
-_ACCEPT_UNDEFINED = (DEFAULT_FILTERS["default"], *map(DEFAULT_TESTS.get, ("defined", "undefined")))
+_ACCEPT_UNDEFINED = (FILTERS["default"], *map(TESTS.get, ("defined", "undefined")))
+_SUGGESTION_COST = 100 * STEP_COST
 # These use Python's %, which formats when given text.
 _NUMBER_TESTS = ("odd", "even", "divisibleby")
 
@@ -52,17 +55,18 @@ class Sandbox(ImmutableSandboxedEnvironment):
             return self.undefined(f"there is no item {argument} among {len(obj)}")
         elif argument in _fields_of(obj):
             return _with_lists(getattr(obj, argument))
-        hint = suggest(argument, map(str, _fields_of(obj)))
+        spend(_SUGGESTION_COST)
+        hint = suggest(argument, _fields_of(obj))
         return self.undefined(f"{describe(obj)} has no field {argument!r:.60}{hint}")
 
 
-def _fields_of(owner: object) -> Iterable[object]:
+def _fields_of(owner: object) -> Iterable[str]:
     if isinstance(owner, ReplyLike):
         return REPLY_FIELDS
     if isinstance(owner, LoopContext):
         return _LOOP_FIELDS
     if isinstance(owner, dict):
-        return list(owner)[:25]
+        return [key for key in islice(owner, 25) if isinstance(key, str)]
     return ("width", "height") if is_image(owner) else ()
 
 
@@ -82,7 +86,7 @@ def _with_lists(value: Any) -> Any:
     return value
 
 
-def _metered(function: Callable[..., Any], first: Callable[[Any], Any] | None = None) -> Any:
+def _metered(function: Any, first: Callable[[Any], Any] | None = None) -> Any:
     """Charge for a function's arguments and result. `first` converts its first argument."""
     wants = getattr(getattr(function, "jinja_pass_arg", None), "name", None)
     checks_arguments = function not in _ACCEPT_UNDEFINED
@@ -137,10 +141,8 @@ def _build() -> Sandbox:
     sandbox.globals = {}
     own = operations.BOUNDED_FILTERS | SCALING_FILTERS
     sandbox.filters = {name: _metered(function) for name, function in own.items()}
-    sandbox.filters |= {name: _metered(DEFAULT_FILTERS[name], _itemwise) for name in _DATA_FILTERS}
-    sandbox.filters |= {
-        name: _metered(DEFAULT_FILTERS[name], _charged_text) for name in _TEXT_FILTERS
-    }
+    sandbox.filters |= {name: _metered(FILTERS[name], _itemwise) for name in _DATA_FILTERS}
+    sandbox.filters |= {name: _metered(FILTERS[name], _charged_text) for name in _TEXT_FILTERS}
     # For `rewrite`. The space keeps them apart from any filter that a user registers.
     sandbox.filters |= {
         " measure": _metered(lambda value: value),
@@ -152,7 +154,7 @@ def _build() -> Sandbox:
     }
     sandbox.tests = {
         name: _metered(test, _require_number if name in _NUMBER_TESTS else None)
-        for name, test in DEFAULT_TESTS.items()
+        for name, test in TESTS.items()
         if name not in ("lower", "upper")
     }
     return sandbox

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tts_graph.dsl.mistakes import Location
 
 _TAG = re.compile(r"\{[{%].*?(?:[}%]\}|\Z)", re.DOTALL)
+_REACH = 500  # how far on to look for a word, which is not there if it was written with escapes
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class Source:
         offset = start = self.written.find("\n") + 1 if self.is_block else 0
         for text in self.text.split("\n")[:line]:
             for position, word in enumerate(text.split()):
-                if (found := self.written.find(word, offset)) >= 0:
+                if (found := self.written.find(word, offset, offset + len(word) + _REACH)) >= 0:
                     start = found if position == 0 else start
                     offset = found + len(word)
         return start

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from tts_graph.dsl.limits import MAX_FILE_CHARACTERS, METER, Meter
+from tts_graph.dsl.limits import MAX_FILE_CHARACTERS, METER, Meter, spend_on
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError
 from tts_graph.dsl.source import Source
 from tts_graph.dsl.template import Template, holds_template
@@ -44,7 +44,12 @@ class Value:
     def render_within(self, meter: Meter, scope: Scope) -> Any:
         outer = METER.set(meter)
         try:
-            return self._render(scope)
+            rendered = self._render(scope)
+            if isinstance(rendered, list | dict):  # or a loop could double it, unseen, each round
+                spend_on(rendered)
+            return rendered
+        except ValueError as error:
+            raise StrategyError(Mistake(self.location, str(error))) from None
         finally:
             METER.reset(outer)
 
