@@ -64,14 +64,15 @@ def labels_in(gold: str) -> list[str]:
 
 
 def gold_letters(gold: str, choices: Choices | None) -> str:
-    """A gold answer given as letters or as an option's text. Letters win if it could be both."""
+    """A gold answer given as letters or as an option's text. One letter is read as a letter."""
     labels = labels_in(gold)
     if choices is None:
         if not labels:
             raise RowError(f"the answer {gold[:80]!r} is not a letter, and there are no options")
         return ", ".join(labels)
     options = lettered(choices)
-    if labels and options.keys() >= set(labels):
+    is_text = len(labels) > 1 and gold in choices  # Such as the option "A and C".
+    if labels and options.keys() >= set(labels) and not is_text:
         return ", ".join(labels)
     return letter_of_text(gold, choices)
 
