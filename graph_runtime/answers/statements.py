@@ -119,8 +119,9 @@ def _just_before(reply: Passage, position: int) -> str:
 def _boxes(reply: Passage) -> list[Statement]:
     boxes: list[Statement] = []
     for box in deque(_BOX.finditer(reply.text), _MAX_STATEMENTS):
-        rest = reply.text[box.end() : box.end() + MAX_BODY].replace("<|end_of_box|>", "}")
-        length = closing_brace(rest)
+        rest = reply.text[box.end() : box.end() + MAX_BODY]
+        closer = "}" if "{" in box[0] else "<|end_of_box|>"
+        length = closing_brace(rest) if closer == "}" else max(0, rest.find(closer))
         if not length:
             continue
         start, opened, closed = box.start(), box.end(), box.end() + length
@@ -128,9 +129,9 @@ def _boxes(reply: Passage) -> list[Statement]:
         if last_end and _BETWEEN_BOXES.fullmatch(reply.text, last_end - reply.start, start):
             # Boxes side by side are one answer in several parts, not a changed mind.
             start = boxes.pop().start - reply.start
-            opened, closed = start, closed + 1
+            opened, closed = start, closed + len(closer)
         body = reply.cut(opened, closed)
-        end = reply.start + box.end() + length + (1 if "{" in box[0] else len("<|end_of_box|>"))
+        end = reply.start + box.end() + length + len(closer)
         boxes.append(Statement("boxed", reply.start + start, body, end))
     return boxes
 

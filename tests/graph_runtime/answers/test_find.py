@@ -88,6 +88,7 @@ def test_an_answer_after_a_long_loop_is_found():
 PIECES = [
     *'ABCIab12 \n.,:()*${}"?İß。Ｂ',
     *["<answer>", "</answer>", "<think>", "</think>", "\\boxed{", "Answer:", " the answer is "],
+    *["<|begin_of_box|>", "<|end_of_box|>", "Wait, that's wrong. ", "actually, it's "],
     *[" is the answer", "option ", " or ", " and ", "not ", "yes", "no", "dog", "So ", "**", ". "],
 ]
 replies = st.text() | st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
