@@ -17,6 +17,7 @@ _CORE = "tag:yaml.org,2002:"
 _AS_WRITTEN = ("str", "timestamp", "value", "merge")
 _NEEDS_QUOTES = 'a value that starts with a template needs quotes, as in "{{ name }}"'
 _UNQUOTED_TEMPLATE = re.compile(r"(?:^\s*-|:)\s+(\{[{%])")
+_NON_BREAKING_SPACE = re.compile(r"^ *(?:\w+:)?\xa0", re.MULTILINE)
 _TOO_DEEP = f"this is nested too deeply (the limit is {MAX_NESTING})"
 
 
@@ -94,6 +95,10 @@ class DocumentReader:
         line = self.text.split("\n")[: location.line][-1]
         if line[mark.column : mark.column + 1] == "\t":
             return Mistake(location, "YAML does not allow a tab here; use spaces")
+        if odd := _NON_BREAKING_SPACE.search(self.text):
+            line_number = self.text.count("\n", 0, odd.start()) + 1
+            place = Location(self.file, line_number, len(odd.group()))
+            return Mistake(place, "this is a non-breaking space; YAML needs a plain one")
         if unquoted := _UNQUOTED_TEMPLATE.search(line):
             return Mistake(Location(self.file, location.line, unquoted.start(1) + 1), _NEEDS_QUOTES)
         problem = ", ".join(filter(None, (error.context, error.problem)))

@@ -90,6 +90,7 @@ def test_a_mistake_in_a_node(mistakes, node, message):
         ("version: 2\nnodes: {}\noutput: 1", "1:10: 'version' should be 1"),
         ("nodes:\n\ta: {type: cot}\noutput: 1", "2:1: YAML does not allow a tab"),
         ("nodes: {}\noutput: {{ a }} and b", "2:9: a value that starts with a template"),
+        ("description:\xa0a\nnodes: {}\noutput: 1", "1:13: this is a non-breaking space"),
         ("nodes: {}\noutput: 'open\n\n", "2:9: this is not valid YAML"),
         ("nodes: {}\noutput: Question: a", "2:17: this is not valid YAML: check the"),
         ("nodes: {question: {type: cot}}\noutput: 1", "1:9: 'question' cannot name a node"),
