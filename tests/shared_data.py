@@ -6,4 +6,6 @@ import pytest
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real rows in ../shared/data are absent")
+needs_data = pytest.mark.skipif(
+    not DATA.is_dir(), reason="the real rows in ../shared/data are absent"
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import jinja2
@@ -52,7 +52,8 @@ class Chat:
             raise BackendError("scoring needs at least one option, and none may be empty")
         prompt = self.tokens(request.messages, request.prefill)
         wholes = [self.tokens(request.messages, request.prefill + option) for option in options]
-        shared = len(commonprefix([prompt, *(whole[:-1] for whole in wholes)]))
+        columns = zip(prompt, *(whole[:-1] for whole in wholes), strict=False)
+        shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
         return len(prompt) - shared, [whole[shared:] for whole in wholes]
 
     def conversation(self, turns: Sequence[tuple[str, str, Sequence[Any]]]) -> list[dict[str, Any]]:
@@ -78,6 +79,7 @@ class Chat:
                 self.conversation([(role, text, [None] * images) for role, text, images in turns]),
                 chat_template=self.template,
                 return_dict=False,
+                tokenizer_kwargs={"verbose": False},  # its own warning about the length
                 **template_options(prefill),
             )
         except (jinja2.TemplateError, ValueError, TypeError) as error:

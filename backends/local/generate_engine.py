@@ -51,7 +51,7 @@ class GenerateEngine(Engine):
             self.requeue(rows)
 
     def _take_batch(self) -> None:
-        others = []
+        others: list[Row] = []
         while self.waiting and len(self.running) < self._row_limit:
             row = self.waiting.popleft()
             if not row.done:

@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
 from tts_graph.backends.local.devices import DeviceMap
@@ -51,7 +50,8 @@ class LocalModel(Backend):
 
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
         loop = asyncio.get_running_loop()
-        row = Row(request, on_text=on_text and partial(loop.call_soon_threadsafe, on_text))
+        relay = (lambda text: loop.call_soon_threadsafe(on_text, text)) if on_text else None
+        row = Row(request, on_text=relay)
         return await asyncio.wrap_future(self.engine.submit(row))
 
     async def score(self, request: Request, options: Sequence[str]) -> Scores:

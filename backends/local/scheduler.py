@@ -144,7 +144,7 @@ class Scheduler(Engine):
         self, batch: Batch, entry_of_slot: dict[int, int], row: Row, guessed: Sequence[int]
     ) -> list[int]:
         """Add a row's last token and its guesses. Rows that agree so far share their entries."""
-        added = []
+        added: list[tuple[int, int, int]] = []
         for token in (row.tokens[-1], *guessed):
             index = len(row.slots)
             slot, is_new = self.tree.hold_next(row.slots, cache_key(row, index, token))

@@ -100,9 +100,9 @@ def _pack(
         for lane in loop(0, size, LANES):
             panel = values + lane // PANEL * padded * (PANEL // 2) + lane % PANEL
             rows = [value + head * value_head_step + t * value_step + lane for t in places]
-            for pair in range(LANES // 2):
-                paired = rows[2 * pair].load().paired_with(rows[2 * pair + 1].load())
-                (panel + (first // 2 + pair) * PANEL).store(paired)
+            for even in range(0, LANES, 2):
+                paired = rows[even].load().paired_with(rows[even + 1].load())
+                (panel + (first + even) * (PANEL // 2)).store(paired)
 
 
 def _transposed(rows: list[Vector]) -> list[Vector]:
@@ -149,8 +149,8 @@ def _attend(
         for first in loop(0, reach, _STRIP):
             products = multiply_tile(rows, half_panels(key_panels + first * pairs, 2, pairs), pairs)
             for line, vectors in zip(lines, products, strict=True):
-                for place, vector in enumerate(vectors):
-                    (line + first + place * LANES).store(vector)
+                for lane, vector in enumerate(vectors):
+                    (line + first + lane * LANES).store(vector)
         for row in loop(0, _TILE_ROWS):
             seen = (lead + (top + row).at_most(queries - 1) + 1).at_most(keys)
             line = own_scores + width * row

@@ -39,7 +39,8 @@ def record(step: Callable[[], Tensor]) -> Callable[[], Tensor]:
         on_launch.reset(token)
     actions: list[Callable[[], object]] = []
     for is_torch, run in groupby(tape.actions, callable):
-        actions += run if is_torch else [Program(list(run))]
+        stretch = list(run)
+        actions += stretch if is_torch else [Program(stretch)]
     return partial(_replay, actions, result, tape.memory)
 
 
@@ -80,7 +81,7 @@ def _view(memory: Tensor, model: Tensor) -> Tensor:
 
 class _Tape(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.actions: list[Any] = []
         self.memory = _Memory()
 

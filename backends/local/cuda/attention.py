@@ -4,7 +4,7 @@ The launch depends on shapes alone, never on lengths, so a CUDA graph can replay
 """
 
 # Triton's kernels take untyped parameters, and its decorator has no type.
-# mypy: allow-untyped-defs, allow-untyped-decorators
+# mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-decorators
 
 import torch
 import triton

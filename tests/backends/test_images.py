@@ -1,0 +1,81 @@
+"""Every way of giving an image yields the pixels that a person sees."""
+
+import base64
+import io
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from tts_graph.backends.images import ImageError, load_image
+
+
+def saved(image, kind="PNG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def test_a_path_bytes_pil_and_a_data_url_are_one_image(tmp_path):
+    pixels = PIL.Image.new("RGBA", (5, 3), (200, 0, 0, 128))
+    path = tmp_path / "ü ber.jpg"
+    path.write_bytes(saved(pixels))
+    url = "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+    assert (
+        len({load_image(source) for source in (path, str(path), saved(pixels), pixels, url)}) == 1
+    )
+    assert load_image(load_image(path).to_data_url()) == load_image(path)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "HEIF"])
+def test_exif_rotation_is_applied_once(kind):
+    pixels = PIL.Image.new("RGB", (64, 32), "white")
+    pixels.paste("black", (0, 0, 32, 32))
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    data = saved(pixels, kind, exif=exif.tobytes())
+    for source in (data, PIL.Image.open(io.BytesIO(data))):
+        upright = load_image(source).to_pil()
+        assert upright.size == (32, 64)
+        assert upright.getpixel((16, 8))[0] < 30 < 220 < upright.getpixel((16, 56))[0]
+
+
+def palette_with_a_clear_colour():
+    image = PIL.Image.new("P", (2, 2), 0)
+    image.info["transparency"] = 0
+    return image
+
+
+@pytest.mark.parametrize(
+    ("image", "kind", "colour"),
+    [
+        (PIL.Image.new("RGBA", (2, 2), (0, 0, 0, 0)), "PNG", (255, 255, 255)),
+        (PIL.Image.new("LA", (2, 2), (0, 0)), "PNG", (255, 255, 255)),
+        (palette_with_a_clear_colour(), "PNG", (255, 255, 255)),
+        (PIL.Image.new("RGB", (2, 2), "red").convert("P"), "GIF", (255, 0, 0)),
+        (PIL.Image.new("CMYK", (2, 2), (255, 0, 0, 0)), "TIFF", (0, 255, 255)),
+        (PIL.Image.fromarray(np.full((2, 2), 128 * 257, np.uint16)), "PNG", (128, 128, 128)),
+        (PIL.Image.new("1", (1, 9), 1), "PNG", (255, 255, 255)),
+    ],
+)
+def test_colour_modes(image, kind, colour):
+    for source in (image, saved(image, kind)):
+        assert load_image(source).to_pil().getpixel((0, 0)) == colour
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("missing.png", "missing.png: cannot read"),
+        (b"plain text", "not an image"),
+        (saved(PIL.Image.effect_noise((64, 64), 50))[:500], "cannot be decoded"),
+        (saved(PIL.Image.new("1", (9000, 8000))), "64,000,000 pixels"),
+        ("https://example.com/a.png", "not downloaded"),
+        ("data:image/png,abc", "must be a data URL"),
+        (None, "not NoneType"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_is_no_image_is_refused(source, message):
+    with pytest.raises(ImageError, match=message):
+        load_image(source)
