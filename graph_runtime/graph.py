@@ -22,6 +22,7 @@ from tts_graph.graph_runtime.state import Input, Result, State
 
 OUTPUT = "__output__"
 MAX_BATCH_THREADS = 256
+_NO_MORE = object()
 
 Configs = RunnableConfig | Sequence[RunnableConfig] | None
 
@@ -74,25 +75,28 @@ class StrategyGraph(CompiledStateGraph[State, Any, Input, Result]):
     def strategy(self) -> Strategy:
         return self.builder.program.plan.strategy
 
-    def stream(  # type: ignore[override]
+    def stream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> Iterator[Any]:
         input, invocation = self._begin(input, config, options)
         chunks: Any = super().stream(input, config, **{**options, "context": invocation})
         variables = contextvars.copy_context()
+
+        def next_chunk() -> Any:
+            return variables.run(lambda: next(chunks, _NO_MORE))
+
         # When interrupted, LangGraph waits for its nodes. So it runs on a second thread, which
         # leaves this one free to cancel them on Ctrl-C, or when the reader stops.
-        with ThreadPoolExecutor(1, "tts-graph-stream") as thread:
-            try:
-                while (
-                    chunk := thread.submit(variables.run, next, chunks, END).result()
-                ) is not END:
-                    yield chunk
-            finally:
-                invocation.blocking.cancel(InterruptedError("the caller stopped the run"))
-                thread.submit(variables.run, chunks.close)
+        thread = ThreadPoolExecutor(1, "tts-graph-stream")
+        try:
+            while (chunk := thread.submit(next_chunk).result()) is not _NO_MORE:
+                yield chunk
+        finally:
+            invocation.blocking.cancel(InterruptedError("the caller stopped the run"))
+            thread.shutdown()
+            variables.run(chunks.close)
 
-    async def astream(  # type: ignore[override]
+    async def astream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> AsyncIterator[Any]:
         # Decoding the images would hold up every other question on the loop.
@@ -109,11 +113,11 @@ class StrategyGraph(CompiledStateGraph[State, Any, Input, Result]):
             return super().batch(inputs, self._with_threads(configs), **options)
         return BlockingGroup().wait(self.abatch(inputs, configs, **options))
 
-    def batch_as_completed(  # type: ignore[override]
+    def batch_as_completed(
         self, inputs: Sequence[Any], config: Configs = None, **options: Any
     ) -> Iterator[tuple[int, Any]]:
         configs = self._with_threads(get_config_list(config, len(inputs)))
-        return super().batch_as_completed(inputs, configs, **options)  # type: ignore[no-any-return]
+        return super().batch_as_completed(inputs, configs, **options)
 
     async def abatch(
         self,

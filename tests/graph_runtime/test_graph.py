@@ -124,6 +124,17 @@ def test_leaving_a_stream_cancels_its_calls(write):
     assert eventually(lambda: model.cancelled == 2)
 
 
+async def test_cancelling_a_question_cancels_its_calls(write):
+    model = Gate(0)
+    graph = tts_graph.load(write(parallel("hang", "hang")), model)
+    question = asyncio.create_task(graph.ainvoke(TASK))
+    assert await asyncio.to_thread(eventually, lambda: model.arrived == 2)
+    question.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await question
+    assert model.cancelled == 2
+
+
 def test_events(write):
     text = 'nodes: {a: {type: cot}, b: {type: cot, when: "{{ not a }}"}}\noutput: "{{ a }}"'
     graph = tts_graph.load(write(text), ScriptedModel(ANSWER))

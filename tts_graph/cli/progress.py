@@ -1,11 +1,13 @@
 """A live table of a run's nodes."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rich.console import RenderableType
+from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
@@ -35,6 +37,12 @@ class Progress:
         self._spinner = Spinner("dots", style="cyan")
         self._lock = threading.Lock()  # rich draws from a thread of its own
 
+    def shown(self) -> contextlib.AbstractContextManager[object]:
+        """A live table on a terminal. A log gets a line as each node ends instead."""
+        if not stderr.is_interactive:
+            return contextlib.nullcontext()
+        return Live(self, console=stderr, refresh_per_second=8, redirect_stdout=False)
+
     def update(self, event: Event) -> None:
         with self._lock:
             row = self._rows[event["node"]]
@@ -52,6 +60,9 @@ class Progress:
             else:
                 row.ended = time.monotonic()
                 row.skipped = event["event"] == "node_skipped"
+                if not stderr.is_interactive:
+                    figures = ", ".join(figure.plain for figure in _figures(row) if figure)
+                    stderr.print(plain(f"{event['node']}: {figures or 'done'}"))
 
     def __rich__(self) -> Table:
         table = Table.grid(padding=(0, 2), expand=True)

@@ -89,8 +89,6 @@ def _read_task(
 
 
 def _run_live(graph: "StrategyGraph", task: "Task") -> "Result":
-    from rich.live import Live
-
     from tts_graph.cli.progress import Progress
 
     progress = Progress(node.name for node in graph.strategy.nodes)
@@ -101,7 +99,7 @@ def _run_live(graph: "StrategyGraph", task: "Task") -> "Result":
         "kind": task.kind,
     }
     state: Any = None
-    with Live(progress, console=stderr, refresh_per_second=8, redirect_stdout=False):
+    with progress.shown():
         modes = ["custom", "values"]
         for mode, chunk in graph.stream(
             given, stream_mode=modes, output_keys=graph.output_channels
