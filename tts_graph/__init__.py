@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tts_graph.backends.remote import RemoteModel
     from tts_graph.backends.scripted import ScriptedModel
     from tts_graph.errors import TtsGraphError
+    from tts_graph.evaluation import evaluate
     from tts_graph.graph_runtime.answers import extract_answer
     from tts_graph.graph_runtime.limits import LimitError, Limits
 
@@ -21,6 +22,7 @@ __all__ = [
     "RemoteModel",
     "ScriptedModel",
     "TtsGraphError",
+    "evaluate",
     "extract_answer",
     "load",
 ]
@@ -34,6 +36,7 @@ _MODULES = {
     "RemoteModel": "backends.remote",
     "ScriptedModel": "backends.scripted",
     "TtsGraphError": "errors",
+    "evaluate": "evaluation",
     "extract_answer": "graph_runtime.answers",
     "load": "api",
 }

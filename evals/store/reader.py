@@ -34,7 +34,10 @@ def open_store(folder: str | os.PathLike[str]) -> Iterator["Store"]:
     with as_store_errors(path, "read"):
         if not path.is_file():
             raise StoreError(f"{folder}: no run here; 'tts-graph eval --out' makes one")
-        database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+        # SQLite makes a file beside the store even to read it, unless nothing can change.
+        frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+        mode = "immutable=1" if frozen else "mode=ro"
+        database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
     with closing(database):
         with as_store_errors(path, "read"):
             database.execute("BEGIN")

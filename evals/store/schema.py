@@ -47,6 +47,7 @@ CREATE TABLE variants (
     id INTEGER PRIMARY KEY,
     digest TEXT NOT NULL UNIQUE,  -- of all that decides its results
     current INTEGER NOT NULL,
+    evaluation INTEGER REFERENCES evaluations,  -- the last that asked for it
     dataset INTEGER NOT NULL REFERENCES datasets,
     model TEXT NOT NULL,
     identity TEXT NOT NULL,  -- JSON, as are settings, params, changed_params, roles and limits
@@ -103,8 +104,9 @@ CREATE TABLE calls (  -- each result's calls, as its strategy saw them
     PRIMARY KEY (result, position)
 );
 CREATE TABLE replies (  -- what the models were really asked, each call once
-    digest TEXT NOT NULL,  -- of the model's identity and the request, without its token budget
+    digest TEXT NOT NULL,  -- of the model's identity and the request, without the next two
     max_tokens INTEGER NOT NULL,
+    min_tokens INTEGER NOT NULL,
     evaluation INTEGER NOT NULL REFERENCES evaluations,
     request TEXT NOT NULL,  -- JSON
     error TEXT,  -- a failed call has this instead of the columns below
@@ -115,7 +117,7 @@ CREATE TABLE replies (  -- what the models were really asked, each call once
     token_ends BLOB,  -- little-endian 32-bit integers
     logprobs BLOB,  -- little-endian 64-bit floats, as is token_confidences
     token_confidences BLOB,
-    PRIMARY KEY (digest, max_tokens)
+    PRIMARY KEY (digest, max_tokens, min_tokens)
 );
 """
 

@@ -6,12 +6,17 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from tts_graph.cli.bench import bench
 from tts_graph.cli.check import check
+from tts_graph.cli.evaluate import evaluate
 from tts_graph.cli.param_flags import StrategyCommand
+from tts_graph.cli.report import report
 from tts_graph.cli.run import run
 from tts_graph.cli.score import score
 from tts_graph.cli.terminal import plain, show_log_lines, stderr
 from tts_graph.errors import TtsGraphError
+
+_EVAL_LIBRARIES = ("datasets", "matplotlib", "openpyxl", "pandas", "pyarrow", "scipy")
 
 
 class _Commands(TyperGroup):
@@ -19,8 +24,14 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except TtsGraphError as error:
-            stderr.print(plain(error, "red"), soft_wrap=True)
-            raise typer.Exit(2) from None
+            message = str(error)
+        except ModuleNotFoundError as error:
+            library = (error.name or "").partition(".")[0]
+            if library not in _EVAL_LIBRARIES:
+                raise
+            message = f"this needs {library}; install the extra: pip install 'tts-graph[eval]'"
+        stderr.print(plain(message, "red"), soft_wrap=True)
+        raise typer.Exit(2)
 
 
 def _print_version(wanted: bool) -> None:
@@ -38,7 +49,10 @@ app = typer.Typer(
 )
 app.command(cls=StrategyCommand)(run)
 app.command()(check)
+app.command("eval", cls=StrategyCommand)(evaluate)
 app.command()(score)
+app.command()(report)
+app.command()(bench)
 
 
 @app.callback()

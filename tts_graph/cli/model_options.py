@@ -76,11 +76,16 @@ class ModelOptions:
 
 
 def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn a command's keyword `options: ModelOptions` into one option for each of its fields."""
+    """Turn a command's keyword `options: ModelOptions` into one option for each of its fields.
+
+    A command that declares one of them itself, such as to take several values, keeps its own.
+    """
     own = [
         part for part in inspect.signature(command).parameters.values() if part.name != "options"
     ]
-    shared = inspect.signature(ModelOptions).parameters
+    shared = dict(inspect.signature(ModelOptions).parameters)
+    for part in own:
+        shared.pop(part.name, None)
 
     @functools.wraps(command)
     def expanded(**given: Any) -> None:

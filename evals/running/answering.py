@@ -1,0 +1,48 @@
+"""One task through several arms."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from tts_graph.evals.running.sweep import Arm
+from tts_graph.evals.store import StoreError
+from tts_graph.graph_runtime.concurrency import together
+from tts_graph.graph_runtime.graph import StrategyGraph, compile_strategy
+from tts_graph.graph_runtime.setup import Setup
+from tts_graph.graph_runtime.state import Result
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ReadyArm:
+    arm: Arm
+    graph: StrategyGraph
+
+    @classmethod
+    def of(cls, arm: Arm, setup: Setup) -> "ReadyArm":
+        setup = replace(setup, max_tokens=arm.max_tokens)
+        return cls(arm, compile_strategy(arm.strategy, setup, arm.params))
+
+    async def answer(self, task: Mapping[str, Any]) -> Result | Exception:
+        """One row's failure must not end a run of days, unless nothing can be saved any more."""
+        try:
+            return cast(Result, await self.graph.ainvoke(cast(Any, task)))
+        except StoreError:
+            raise
+        except Exception as error:
+            return error
+
+
+async def answer_all(
+    arms: Sequence[ReadyArm],
+    task: Mapping[str, Any],
+    on_end: Callable[[ReadyArm, Result | Exception], None],
+) -> None:
+    """All strategies together. The longest budget goes first, so the others can cut its chains."""
+
+    async def answer(ready: ReadyArm) -> None:
+        on_end(ready, await ready.answer(task))
+
+    longest_first = sorted(arms, key=lambda ready: -ready.arm.budget)
+    for _, same_budget in itertools.groupby(longest_first, lambda ready: ready.arm.budget):
+        await together(map(answer, same_budget))
