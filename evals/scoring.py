@@ -1,12 +1,12 @@
 """Score a file of predictions, ours or another tool's, with no model."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tts_graph.evals.benchmarks import Benchmark, Scores, get_benchmark
 from tts_graph.evals.data.columns import column_names, map_columns, require_columns
-from tts_graph.evals.data.exported import is_exported
+from tts_graph.evals.data.exported import is_exported, unguard_formula
 from tts_graph.evals.data.files import open_file
 from tts_graph.evals.data.records import DataError, Fields, RowError, as_text, column_key
 from tts_graph.evals.data.row import Row
@@ -23,7 +23,7 @@ RESPONSE_COLUMNS = (
     "answer",
 )
 # An export of a run holds each row once for every combination of these.
-_RUN_COLUMNS = ("strategy", "model", "benchmark", "max_tokens", "params")
+_RUN_COLUMNS = ("strategy", "model", "benchmark", "data", "max_tokens", "params")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +80,8 @@ def read_predictions(
     table = open_file(path, column_names(columns), sheet)
     require_columns(table, columns, ["response"], mapping)
     records = (Fields(record, columns) for record in table.read())
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        records = (_unguarded(fields) if is_exported(fields) else fields for fields in records)
     wanted = {column_key(name): value for name, value in where.items()}
     kept = (f for f in records if all(as_text(f.cell(k)) == v for k, v in wanted.items()))
     for fields, row in read_rows(_of_one_run(kept), benchmark):
@@ -87,6 +89,11 @@ def read_predictions(
             yield Prediction(row, _answer(fields, row, reread="response" in mapping))
         except RowError as error:
             yield Prediction(with_problem(row, fields, error), None)
+
+
+def _unguarded(fields: Fields) -> Fields:
+    cells = {name: unguard_formula(cell) for name, cell in fields.record.cells.items()}
+    return replace(fields, record=replace(fields.record, cells=cells))
 
 
 def _answer(fields: Fields, row: Row, reread: bool) -> str | None:

@@ -1,5 +1,6 @@
 """The columns in which a run exports a row, so that `score` reads it back unchanged."""
 
+import re
 from typing import cast, get_args
 
 from tts_graph.evals.data.records import Fields, RowError, as_list, as_text, parse_json
@@ -7,6 +8,8 @@ from tts_graph.evals.data.row import Row
 from tts_graph.graph_runtime.answers import Kind
 
 _COLUMNS = {"id", "kind", "gold", "metadata"}
+# With the apostrophes that it may have already, so that guarding can be undone exactly.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 
 
 def to_columns(row: Row) -> dict[str, object]:
@@ -20,6 +23,15 @@ def to_columns(row: Row) -> dict[str, object]:
         "gold": [] if row.gold is None else [row.gold, *row.also_correct],
         "metadata": dict(row.metadata),
     }
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard_formula(cell: object) -> object:
+    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def is_exported(fields: Fields) -> bool:
