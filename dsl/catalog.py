@@ -8,12 +8,18 @@ from tts_graph.dsl.limits import MAX_FILE_CHARACTERS
 SUFFIXES = (".yaml", ".yml")
 _ROOT = Path(__file__).parent.parent / "strategies"
 
+_FOLDERS = {"The paper's": _ROOT, "Hybrids": _ROOT / "hybrids", "Node types": _ROOT / "nodes"}
+
+
+def bundled_groups() -> dict[str, list[Path]]:
+    """The bundled files, under the title of their group."""
+    return {title: sorted(folder.glob("*.yaml")) for title, folder in _FOLDERS.items()}
+
 
 @cache
 def bundled_strategies() -> dict[str, Path]:
     """Each bundled strategy and node type, by name."""
-    folders = (_ROOT, _ROOT / "hybrids", _ROOT / "nodes")
-    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+    return {path.stem: path for paths in bundled_groups().values() for path in paths}
 
 
 def find_bundled(name: str) -> Path | None:

@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
+    WithJsonSchema,
 )
 
 from tts_graph.dsl.data import ReplyLike, as_text, describe, is_image
@@ -51,13 +52,17 @@ def _to_condition(value: object) -> bool:
     return bool(value)
 
 
-Text = Annotated[str, BeforeValidator(_to_text)]
-Image = Annotated[Any, AfterValidator(_require_image)]
+Text = Annotated[str, BeforeValidator(_to_text, json_schema_input_type=str | float)]
+_NO_LITERAL = WithJsonSchema({"not": {}})  # only a template can give one
+Image = Annotated[Any, AfterValidator(_require_image), _NO_LITERAL]
 Images = Annotated[list[Image], BeforeValidator(_to_list)]
-Replies = list[Annotated[Any, AfterValidator(_require_reply)]]
+Replies = list[Annotated[Any, AfterValidator(_require_reply), WithJsonSchema({"type": "null"})]]
 Condition = Annotated[bool, BeforeValidator(_to_condition)]
 Role = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")]
-Stops = Annotated[list[Annotated[Text, Field(min_length=1)]], BeforeValidator(_to_list)]
+Stops = Annotated[
+    list[Annotated[Text, Field(min_length=1)]],
+    BeforeValidator(_to_list, json_schema_input_type=list[str | float] | str | float),
+]
 Box = Annotated[
     list[Annotated[float, Field(ge=0, le=1)]],
     Field(min_length=4, max_length=4),

@@ -32,6 +32,10 @@ class Meter:
     def random(self) -> Random:
         return Random(self.seed)
 
+    @property
+    def has_drawn(self) -> bool:
+        return "random" in vars(self)
+
 
 METER: ContextVar[Meter | None] = ContextVar("meter", default=None)
 

@@ -3,6 +3,7 @@
 TASK_NAMES = ("question", "stem", "choices", "images", "kind", "answer_format", "answer_directly")
 LOOP_NAMES = ("item", "index", "previous", "history", "current")
 CONTROL_KEYS = ("when", "for_each", "repeat", "start", "until", "keep")
+ROUND_KEYS = ("start", "until", "keep")  # these need `repeat`
 JINJA_WORDS = (
     *("and", "or", "not", "in", "is", "if", "else", "loop", "self", "range"),
     *("true", "false", "none", "True", "False", "None"),

@@ -13,7 +13,7 @@ from tts_graph.dsl.edges import link
 from tts_graph.dsl.keys import PRIMITIVES, Controls, Keys, SampleDefaults, TaskOverrides
 from tts_graph.dsl.limits import MAX_NODES
 from tts_graph.dsl.mistakes import Location, StrategyError
-from tts_graph.dsl.names import CONTROL_KEYS, RESERVED_WORDS, TASK_NAMES
+from tts_graph.dsl.names import CONTROL_KEYS, RESERVED_WORDS, ROUND_KEYS, TASK_NAMES
 from tts_graph.dsl.params import Param, ParamKeys, type_of
 from tts_graph.dsl.reading import EntryReader
 from tts_graph.dsl.strategy import Node, Strategy
@@ -150,7 +150,7 @@ class StrategyParser:
             self._reader.report(location, f"the node '{name}' needs a 'type', such as sample")
 
     def _controls(self, entry: Entry, entries: dict[Any, Entry]) -> dict[str, Any]:
-        for key in ("start", "until", "keep"):
+        for key in ROUND_KEYS:
             if key in entries and "repeat" not in entries:
                 self._reader.report(
                     entry.keys[key], f"'{key}' needs 'repeat', which bounds the loop"

@@ -17,7 +17,7 @@ node its own copy of a nested strategy, whose `needs` count the nodes that its t
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -139,9 +139,18 @@ class Strategy:
         """Its nodes, and those of each nested strategy at each use."""
         return sum(1 + (node.strategy.node_count if node.strategy else 0) for node in self.nodes)
 
-    def bind(self, given: Mapping[str, Any], *, from_text: bool = False) -> dict[str, Any]:
+    def names_in(self, values: Iterable[Value]) -> set[str]:
+        """The names that these values read, directly or through its template params' defaults."""
+        names = {name for value in values for name in value.names}
+        defaults = [self.params[name].default for name in names & self.params.keys()]
+        return names.union(*(default.names for default in defaults if isinstance(default, Value)))
+
+    def bind(
+        self, given: Mapping[str, Any], *, from_text: bool = False, partly: bool = False
+    ) -> dict[str, Any]:
         """All params, checked and with defaults. `from_text` reads command-line strings.
 
+        `partly` leaves out required params that are not given, instead of reporting them.
         Binding its own result changes nothing. A template param is given as a string; as the graph
         is fixed by now, it may mention no node that its users do not already wait for.
         """
@@ -159,10 +168,10 @@ class Strategy:
                 if name in given:
                     value = param.parse(given[name]) if from_text else given[name]
                     bound[name] = param.check(value, here)
-                elif param.required:
-                    mistakes.append(Mistake(here, f"the param '{name}' is required"))
-                else:
+                elif not param.required:
                     bound[name] = param.default
+                elif not partly:
+                    mistakes.append(Mistake(here, f"the param '{name}' is required"))
             except StrategyError as error:
                 mistakes += error.mistakes
         if mistakes := mistakes or check_given_templates(self, bound):

@@ -48,6 +48,7 @@ class Template:
         expression = _only_expression(tree)
         self.is_expression = expression is not None
         self.bare_name = expression.name if isinstance(expression, nodes.Name) else None
+        self.selects_from = _selected_name(expression)
         if expression is None:
             tree = Metering(missing_else="").visit(tree)
         else:
@@ -73,6 +74,16 @@ class Template:
 
     def _error(self, line: int, message: str) -> StrategyError:
         return StrategyError(Mistake(self.source.locate(line), message))
+
+
+def _selected_name(expression: nodes.Expr | None) -> str | None:
+    """The list that an expression such as `chains | selectattr('answer')` takes some items of."""
+    match expression:
+        case nodes.Filter(
+            name="select" | "reject" | "selectattr" | "rejectattr", node=nodes.Name(name=name)
+        ):
+            return name
+    return None
 
 
 def _only_expression(tree: nodes.Template) -> nodes.Expr | None:

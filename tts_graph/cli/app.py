@@ -9,10 +9,12 @@ from typer.core import TyperGroup
 from tts_graph.cli.bench import bench
 from tts_graph.cli.check import check
 from tts_graph.cli.evaluate import evaluate
+from tts_graph.cli.new import new, schema
 from tts_graph.cli.param_flags import StrategyCommand
 from tts_graph.cli.report import report
 from tts_graph.cli.run import run
 from tts_graph.cli.score import score
+from tts_graph.cli.show import list_strategies, show
 from tts_graph.cli.terminal import plain, show_log_lines, stderr
 from tts_graph.errors import TtsGraphError
 
@@ -48,7 +50,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(cls=StrategyCommand)(run)
+app.command("list")(list_strategies)
+app.command(cls=StrategyCommand)(show)
+app.command()(new)
 app.command()(check)
+app.command()(schema)
 app.command("eval", cls=StrategyCommand)(evaluate)
 app.command()(score)
 app.command()(report)

@@ -95,6 +95,13 @@ def _params_panel(name: str, ctx: Any) -> Panel:
     from tts_graph.dsl.loader import load_strategy
 
     strategy: Strategy = load_strategy(name)
+    body = Table.grid()
+    body.add_row(plain(strategy.description.strip()))
+    body.add_row(params_table(strategy, ctx) if strategy.params else "It has no params.")
+    return Panel(body, title=plain(strategy.name), title_align="left", border_style="dim")
+
+
+def params_table(strategy: "Strategy", ctx: Any) -> Table:
     table = Table.grid(padding=(0, 2))
     for param in strategy.params.values():
         clashes = _flag(param.name) in _options(ctx)
@@ -105,10 +112,7 @@ def _params_panel(name: str, ctx: Any) -> Panel:
             plain(param.type.upper(), "bold yellow"),
             plain(f"{param.help} {facts}".strip()),
         )
-    body = Table.grid()
-    body.add_row(plain(strategy.description.strip()))
-    body.add_row(table if strategy.params else "It has no params.")
-    return Panel(body, title=plain(strategy.name), title_align="left", border_style="dim")
+    return table
 
 
 def _facts(param: "Param") -> Iterator[str]:
