@@ -4,12 +4,17 @@ import asyncio
 import concurrent.futures
 import functools
 import os
+import queue
 import threading
-from collections.abc import Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+# Work that hands over each item as it has it.
+Producer = Callable[[Callable[[T], None]], Coroutine[Any, Any, None]]
+
+_END: Any = object()
 _starting_loop = threading.Lock()
 
 
@@ -28,6 +33,33 @@ async def together(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         raise
 
 
+async def produced(produce: Producer[T]) -> AsyncIterator[T]:
+    """Each item as it comes. Closing the iterator cancels the work."""
+    items: asyncio.Queue[T] = asyncio.Queue()
+    task = asyncio.create_task(produce(items.put_nowait))
+    task.add_done_callback(lambda _: items.put_nowait(_END))
+    try:
+        while (item := await items.get()) is not _END:
+            yield item
+        task.result()
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+def produced_blocking(produce: Producer[T]) -> Iterator[T]:
+    """As `produced`, for a thread."""
+    items: queue.SimpleQueue[T] = queue.SimpleQueue()
+    future = _in_background(produce(items.put))
+    future.add_done_callback(lambda _: items.put(_END))
+    try:
+        while (item := items.get()) is not _END:
+            yield item
+        future.result()
+    finally:
+        future.cancel()
+
+
 class BlockingGroup:
     """Lets threads wait for coroutines that stand or fall together.
 
@@ -41,13 +73,11 @@ class BlockingGroup:
         self._failure: BaseException | None = None
 
     def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        with _starting_loop:
-            loop = _background_loop()
         with self._lock:
             if self._failure:
                 coroutine.close()
                 raise self._failure
-            future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+            future = _in_background(coroutine)
             self._futures.append(future)
         try:
             return future.result()
@@ -62,6 +92,12 @@ class BlockingGroup:
             for future in self._futures:
                 future.cancel()
             return self._failure
+
+
+def _in_background(coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+    with _starting_loop:
+        loop = _background_loop()
+    return asyncio.run_coroutine_threadsafe(coroutine, loop)
 
 
 @functools.cache

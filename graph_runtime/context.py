@@ -1,11 +1,11 @@
 """Where in a run a node is working, and its one way to a model."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tts_graph.backends.base import Request, TextListener
+from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
 from tts_graph.graph_runtime.calls import Call, CallEndEvent, CallStartEvent, Event, TokenEvent
 from tts_graph.graph_runtime.limits import Budget
 from tts_graph.graph_runtime.reply import Reply
@@ -17,12 +17,24 @@ Position = tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
+class Listeners:
+    """Who follows a run."""
+
+    on_event: Callable[[Event], None] | None = None
+    on_output: TextListener | None = None  # the output's text, where it is known while written
+
+
+@dataclass(frozen=True, slots=True)
 class Journal:
     """Collects the calls made under one node of the graph."""
 
     node: str
-    emit: Callable[[Event], None] | None
+    listeners: Listeners
     _entries: list[tuple[Position, Call]] = field(default_factory=list)
+
+    @property
+    def emit(self) -> Callable[[Event], None] | None:
+        return self.listeners.on_event
 
     def add(self, position: Position, call: Call) -> None:
         self._entries.append((position, call))
@@ -44,6 +56,7 @@ class Context:
     site: Site = ()
     lane: Lane = field(default_factory=Lane)
     sample_defaults: Mapping[str, Any] = field(default_factory=dict)
+    is_output: bool = False  # whatever this part gives is sure to be the strategy's output
 
     @property
     def template_seed(self) -> int:
@@ -54,11 +67,13 @@ class Context:
         """The context of a part: a nested node, a round, an item or a sample."""
         return replace(self, path=self.path + label, position=(*self.position, index), **changes)
 
-    def start_call(self, request: Request, role: str | None) -> "OpenCall":
+    def start_call(
+        self, request: Request, role: str | None, *, second_round: bool = False
+    ) -> "OpenCall":
         """Announce a call, which must already be paid for with `budget.spend_calls`."""
         if emit := self.journal.emit:
             emit(CallStartEvent(event="call_start", node=self.journal.node, path=self.path))
-        return OpenCall(self, request, role, time.perf_counter())
+        return OpenCall(self, request, role, second_round, time.perf_counter())
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,17 +81,36 @@ class OpenCall:
     context: Context
     request: Request
     role: str | None
+    second_round: bool
     started: float
 
-    @property
-    def listener(self) -> TextListener | None:
+    async def generate(self) -> Completion:
+        return await self._backend().generate(self.request, self._listen())
+
+    async def score(self, options: Sequence[str]) -> Scores:
+        return await self._backend().score(self.request, options)
+
+    def _backend(self) -> Backend:
+        return self.context.setup.backend(self.role)
+
+    def _listen(self) -> TextListener | None:
         """None when nobody is listening, which spares the backend from streaming."""
         journal, path = self.context.journal, self.context.path
-        if (emit := journal.emit) is None:
-            return None
-        return lambda text: emit(TokenEvent(event="token", node=journal.node, path=path, text=text))
+        is_output = self.context.is_output and not self.second_round
+        emit, on_output = journal.emit, journal.listeners.on_output if is_output else None
+        if on_output:
+            on_output(self.request.prefill)
+        if emit is None:
+            return on_output
 
-    def finish(self, reply: Reply, prompt_tokens: int, *, second_round: bool = False) -> None:
+        def on_text(text: str) -> None:
+            emit(TokenEvent(event="token", node=journal.node, path=path, text=text))
+            if on_output:
+                on_output(text)
+
+        return on_text
+
+    def finish(self, reply: Reply, prompt_tokens: int) -> None:
         context, request, journal = self.context, self.request, self.context.journal
         first = request.messages[0]
         call = Call(
@@ -89,7 +123,7 @@ class OpenCall:
             text=reply.text,
             answer=reply.answer,
             found_by=reply.found_by,
-            second_round=second_round,
+            second_round=self.second_round,
             truncated=reply.truncated,
             temperature=request.temperature,
             seed=request.seed,

@@ -18,7 +18,7 @@ from tts_graph.graph_runtime.nodes import Invocation, OutputNode, StrategyNode
 from tts_graph.graph_runtime.plan import make_plan
 from tts_graph.graph_runtime.run import Program, Run, check_input_keys
 from tts_graph.graph_runtime.setup import Setup
-from tts_graph.graph_runtime.state import Input, Result, State
+from tts_graph.graph_runtime.state import Input, Output, State
 
 OUTPUT = "__output__"
 MAX_BATCH_THREADS = 256
@@ -38,11 +38,11 @@ def compile_strategy(
     return StrategyBuilder(program).compile(checkpointer)
 
 
-class StrategyBuilder(StateGraph[State, Any, Input, Result]):
+class StrategyBuilder(StateGraph[State, Any, Input, Output]):
     """One LangGraph node for each of the strategy's, and a last one for its output."""
 
     def __init__(self, program: Program) -> None:
-        super().__init__(State, input_schema=Input, output_schema=Result)
+        super().__init__(State, input_schema=Input, output_schema=Output)
         self.program = program
         nodes = program.plan.strategy.nodes
         for step in program.plan.steps:
@@ -66,14 +66,18 @@ class StrategyBuilder(StateGraph[State, Any, Input, Result]):
         self.add_edge(list(sources) if len(sources) > 1 else (*sources, START)[0], target)
 
 
-class StrategyGraph(CompiledStateGraph[State, Any, Input, Result]):
+class StrategyGraph(CompiledStateGraph[State, Any, Input, Output]):
     """A compiled strategy. `invoke` and the rest all come through `stream` or `astream`."""
 
     builder: StrategyBuilder
 
     @property
+    def program(self) -> Program:
+        return self.builder.program
+
+    @property
     def strategy(self) -> Strategy:
-        return self.builder.program.plan.strategy
+        return self.program.plan.strategy
 
     def stream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
@@ -150,11 +154,11 @@ class StrategyGraph(CompiledStateGraph[State, Any, Input, Result]):
         streams = _is_inside_graph(ensure_config(config)) or "custom" in (
             options.get("stream_mode") or ()
         )
-        invocation = Invocation(self.builder.program, streams)
+        invocation = Invocation(self.program, streams)
         if input is None or isinstance(input, Command):
             return input, invocation
         given = check_input_keys(input, is_parent_state=is_subgraph)
-        invocation.run = Run(self.builder.program, given, {})
+        invocation.run = Run(self.program, given, {})
         return invocation.run.plain_input(), invocation
 
     def _with_threads(self, configs: Sequence[RunnableConfig]) -> list[RunnableConfig]:

@@ -5,6 +5,7 @@ call, and would hold every branch until the slowest of its step had ended.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
@@ -35,8 +36,12 @@ async def _run_rounds(step: Step, scope: Scope, context: Context) -> Any:
     node, seed = step.node, context.template_seed
     previous = node.render_control("start", scope, seed)
     history: list[Any] = []
-    for index in range(node.render_control("repeat", scope, seed)):
-        round_context = context.child(f"@{index + 1}", index)
+    rounds = node.render_control("repeat", scope, seed)
+    keeps_all = node.render_control("keep", scope, seed) == "all"
+    ends_in_output = context.is_output and node.until is None and not keeps_all
+    for index in range(rounds):
+        is_output = ends_in_output and index == rounds - 1
+        round_context = context.child(f"@{index + 1}", index, is_output=is_output)
         context.budget.spend_steps(1, round_context.path)
         names = {**scope, "previous": previous, "history": history}
         previous = await _run_round(step, names, round_context)
@@ -45,7 +50,7 @@ async def _run_rounds(step: Step, scope: Scope, context: Context) -> Any:
         if node.render_control("until", names, round_context.template_seed):
             break
         await asyncio.sleep(0)  # lets in a time limit or cancellation, if the round made no call
-    return history if node.render_control("keep", scope, seed) == "all" else previous
+    return history if keeps_all else previous
 
 
 async def _run_round(step: Step, scope: Scope, context: Context) -> Any:
@@ -58,7 +63,7 @@ async def _run_round(step: Step, scope: Scope, context: Context) -> Any:
         _run_once(
             step,
             {**scope, "item": item, "index": index},
-            context.child(f"[{index}]", index, lane=lane),
+            context.child(f"[{index}]", index, lane=lane, is_output=False),
         )
         for index, (item, lane) in enumerate(zip(items, lanes, strict=True))
     )
@@ -86,18 +91,28 @@ def _nested_context(node: Node, scope: Scope, seed: int, context: Context) -> Co
 
 
 async def _run_plan(plan: Plan, params: Scope, context: Context) -> Any:
-    """Run a nested strategy. Each node starts as soon as those it needs have ended."""
+    """Run a nested strategy."""
     scope = {**context.task.names(), **params}
+
+    async def run(index: int, step: Step) -> None:
+        node = step.node
+        is_output = context.is_output and plan.is_output(step)
+        inner = context.child(f"/{node.name}", index, site=step.site, is_output=is_output)
+        wanted = is_wanted(node, scope, inner)
+        scope[node.name] = await run_step(step, scope, inner) if wanted else None
+
+    await each_when_ready(plan, run)
+    return plan.strategy.output.render(scope, context.template_seed)
+
+
+async def each_when_ready(plan: Plan, run: Callable[[int, Step], Awaitable[None]]) -> None:
+    """Each node starts as soon as those it needs have ended."""
     ended = {step.node.name: asyncio.Event() for step in plan.steps}
 
     async def run_when_ready(index: int, step: Step) -> None:
-        node = step.node
-        for name in node.needs:
+        for name in step.node.needs:
             await ended[name].wait()
-        inner = context.child(f"/{node.name}", index, site=step.site)
-        wanted = is_wanted(node, scope, inner)
-        scope[node.name] = await run_step(step, scope, inner) if wanted else None
-        ended[node.name].set()
+        await run(index, step)
+        ended[step.node.name].set()
 
     await together(run_when_ready(index, step) for index, step in enumerate(plan.steps))
-    return plan.strategy.output.render(scope, context.template_seed)

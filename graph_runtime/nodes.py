@@ -8,6 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import get_runtime
 
 from tts_graph.graph_runtime.concurrency import BlockingGroup
+from tts_graph.graph_runtime.context import Listeners
 from tts_graph.graph_runtime.plan import Step
 from tts_graph.graph_runtime.run import Program, Run
 from tts_graph.graph_runtime.state import State
@@ -49,7 +50,8 @@ class StrategyNode(_AsyncNode):
         runtime = get_runtime(Invocation)
         emit = runtime.stream_writer if runtime.context.streams_events else None
         run = runtime.context.run_for(input)
-        return {"finished": {self.name: await run.run_node(self._step, input["finished"], emit)}}
+        finished = await run.run_node(self._step, input["finished"], Listeners(emit))
+        return {"finished": {self.name: finished}}
 
 
 class OutputNode(_AsyncNode):

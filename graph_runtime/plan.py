@@ -18,6 +18,9 @@ class Plan:
     strategy: Strategy
     steps: tuple[Step, ...]  # each after those it needs
 
+    def is_output(self, step: Step) -> bool:
+        return self.strategy.output.bare_name == step.node.name
+
 
 def make_plan(strategy: Strategy, site: Site = (), *, inherits_temperature: bool = False) -> Plan:
     # Nodes that may draw rank first, so that a greedy node before the chains does not change them.

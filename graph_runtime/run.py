@@ -1,20 +1,26 @@
 """One question on its way through a graph: everything that is live, and so not in the state."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from tts_graph.dsl.mistakes import suggest
-from tts_graph.graph_runtime.calls import Event, NodeEvent
-from tts_graph.graph_runtime.context import Context, Journal
-from tts_graph.graph_runtime.interpreter import is_wanted, run_step
+from tts_graph.graph_runtime.calls import NodeEvent
+from tts_graph.graph_runtime.chat_reply import reply_message
+from tts_graph.graph_runtime.context import Context, Journal, Listeners
+from tts_graph.graph_runtime.conversation import (
+    as_messages,
+    read_conversation,
+    without_last_replies,
+)
+from tts_graph.graph_runtime.interpreter import each_when_ready, is_wanted, run_step
 from tts_graph.graph_runtime.limits import Budget
 from tts_graph.graph_runtime.plan import Plan, Step
 from tts_graph.graph_runtime.seeds import derive_seed
 from tts_graph.graph_runtime.setup import Setup
-from tts_graph.graph_runtime.state import Finished, Input, Result, decode, encode, make_result
-from tts_graph.graph_runtime.task import TaskError, read_task
+from tts_graph.graph_runtime.state import Finished, Input, Output, decode, encode, make_result
+from tts_graph.graph_runtime.task import TaskError, read_images, read_task
 
 INPUT_KEYS = tuple(Input.__annotations__)
 
@@ -34,7 +40,14 @@ class Run:
     ) -> None:
         """Check the input and load its images. `finished` is what a resumed run has spent."""
         self._program = program
-        self._task = read_task(*map(given.get, ("question", "images", "choices", "kind")))
+        self._images = read_images(given.get("images"))
+        parts = (self._images, given.get("choices"), given.get("kind"))
+        self._messages = None
+        if given.get("messages") is None:
+            self._task = read_task(given.get("question"), *parts)
+        else:
+            self._messages = as_messages(given["messages"])
+            self._task = read_conversation(self._messages, *parts)
         self._given_params = _read_params(given.get("params"))
         params = program.params
         if self._given_params:
@@ -46,22 +59,33 @@ class Run:
         tokens = sum(call["prompt_tokens"] + call["completion_tokens"] for call in spent)
         self._budget = Budget(program.setup.limits, calls=len(spent), tokens=tokens)
 
-    def plain_input(self) -> Input:
+    def plain_input(self) -> dict[str, Any]:
         """Every key is set, so that nothing is left from a thread's previous question."""
-        return Input(
-            question=self._task.stem,
-            images=[image.data for image in self._task.images],
-            choices=list(self._task.choices),
-            kind=self._task.kind,
-            params=self._given_params,
-        )
+        return {
+            "question": self._task.stem,
+            "messages": self._messages,
+            "images": [image.data for image in self._images],
+            "choices": list(self._task.choices),
+            "kind": None if self._task.is_free else self._task.kind,
+            "params": self._given_params,
+        }
+
+    async def run_whole(self, listeners: Listeners) -> Output:
+        """Run every node without LangGraph, for a caller to whom the strategy is one call."""
+        finished: dict[str, Finished] = {}
+
+        async def run(index: int, step: Step) -> None:
+            finished[step.node.name] = await self.run_node(step, finished, listeners)
+
+        await each_when_ready(self._program.plan, run)
+        return self.result(finished)
 
     async def run_node(
-        self, step: Step, finished: Mapping[str, Finished], emit: Callable[[Event], None] | None
+        self, step: Step, finished: Mapping[str, Finished], listeners: Listeners
     ) -> Finished:
         node = step.node
         scope = {**self._scope, **{name: decode(finished[name]["value"]) for name in node.needs}}
-        journal = Journal(node.name, emit)
+        journal = Journal(node.name, listeners)
         context = Context(
             self._program.setup,
             self._budget,
@@ -71,6 +95,7 @@ class Run:
             node.name,
             (),
             step.site,
+            is_output=self._program.plan.is_output(step),
         )
         if not is_wanted(node, scope, context):
             _report(journal, "node_skipped")
@@ -86,12 +111,15 @@ class Run:
         _report(journal, "node_end")
         return Finished(value=encode(value), calls=journal.calls())
 
-    def result(self, finished: Mapping[str, Finished]) -> Result:
+    def result(self, finished: Mapping[str, Finished]) -> Output:
         strategy = self._program.plan.strategy
         values = {node.name: decode(finished[node.name]["value"]) for node in strategy.nodes}
         output = strategy.output.render({**self._scope, **values}, self._seed)
         calls = [call for node in strategy.nodes for call in finished[node.name]["calls"]]
-        return make_result(output, calls, self._budget.seconds)
+        result = make_result(output, calls, self._budget.seconds)
+        if self._messages is None:
+            return Output(**result)
+        return Output(**result, messages=[reply_message(output, result, self._task, strategy.name)])
 
 
 def check_input_keys(given: object, *, is_parent_state: bool) -> Mapping[str, Any]:
@@ -103,6 +131,13 @@ def check_input_keys(given: object, *, is_parent_state: bool) -> Mapping[str, An
         unknown = [key for key in unknown if key == "image" and "images" not in given]
     if unknown:
         raise TaskError(f"unknown input key '{unknown[0]}'{suggest(unknown[0], INPUT_KEYS)}")
+    if given.get("messages") is None:
+        return given
+    if is_parent_state:
+        messages = None if given.get("question") else without_last_replies(given["messages"])
+        return {**given, "messages": messages}
+    if given.get("question") is not None:
+        raise TaskError("give a 'question' or 'messages', not both")
     return given
 
 

@@ -15,6 +15,8 @@ class Setup:
     seed: int = 0
     max_tokens: int | None = None  # replaces the default budget, and caps every node
     prefill: str | None = None  # the default of `expect: tags` samples
+    temperature: float | None = None  # the default of all samples
+    top_p: float | None = None  # likewise
 
     def backend(self, role: str | None) -> Backend:
         return self.roles.get(role or "", self.model)

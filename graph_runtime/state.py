@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Annotated, Any, Required, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
+
+from langgraph.channels import LastValue
 
 from tts_graph.backends.images import Image
 from tts_graph.graph_runtime.answers import Kind
@@ -12,8 +14,22 @@ from tts_graph.graph_runtime.reply import Reply
 _CLASSES: dict[str, Any] = {"Reply": Reply, "Image": Image}
 
 
+class _Removable(LastValue[Any]):
+    """Writing None takes the key out of the state, and so out of the result."""
+
+    def update(self, values: Sequence[Any]) -> bool:
+        changed = super().update(values)
+        if changed and self.value is None:
+            self.value = LastValue(self.typ).value
+        return changed
+
+
+Messages = Annotated[list[Any], _Removable]
+
+
 class Input(TypedDict, total=False):
-    question: Required[str]
+    question: str
+    messages: Messages  # instead of a question
     images: list[Any]  # paths, bytes, PIL images or data URLs; the state holds their bytes
     choices: list[str]
     kind: Kind
@@ -29,6 +45,10 @@ class Result(TypedDict):
     votes: dict[str, float] | None
     calls: list[Call]
     usage: Usage
+
+
+class Output(Result):
+    messages: NotRequired[Messages]  # for a conversation, the one new message
 
 
 class Finished(TypedDict):

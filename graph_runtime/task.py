@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
+from tts_graph.backends.base import Message
 from tts_graph.backends.images import Image, load_image
 from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.answers import Kind
@@ -43,7 +44,22 @@ POST_PROMPTS = {
         "Answer the question using a single word, number or short phrase.",
     ),
 }
+# A chat message may ask for a description or a poem, which the prompts above would cut to a word.
+FREE_POST_PROMPTS = PostPrompts(
+    "Reply in full. If the question has a short final answer, "
+    "end with it inside <answer>...</answer> tags.",
+    "Answer directly: briefly if the question has a short answer, in full if it asks for more.",
+)
+FREE_SECOND_ROUND = "State only your final answer, as briefly as you can."
 _LETTERED_KINDS = ("choice", "multi_choice")
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """The turns before a question."""
+
+    turns: tuple[Message, ...] = ()
+    carried: tuple[Image, ...] = ()  # the task's images, when they are those of an earlier turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +68,8 @@ class Task:
     images: tuple[Image, ...]
     choices: tuple[str, ...]
     kind: Kind
+    conversation: Conversation | None = None
+    is_free: bool = False  # a chat message, whose caller did not say what kind of answer it has
 
     @property
     def question(self) -> str:
@@ -62,7 +80,28 @@ class Task:
 
     @property
     def post_prompts(self) -> PostPrompts:
-        return POST_PROMPTS[self.kind]
+        return FREE_POST_PROMPTS if self.is_free else POST_PROMPTS[self.kind]
+
+    @property
+    def second_round_prompt(self) -> str:
+        return FREE_SECOND_ROUND if self.is_free else self.post_prompts.answer_directly
+
+    def turns(
+        self, prompt: str, images: Sequence[Image] | None = None, system: str | None = None
+    ) -> tuple[Message, ...]:
+        """A node's prompt, after the conversation so far. `images` are the task's by default."""
+        shown = self.images if images is None else tuple(images)
+        earlier: tuple[Message, ...] = ()
+        if conversation := self.conversation:
+            earlier = conversation.turns
+            if not shown:  # a node that is meant to see no image sees none
+                earlier = tuple(replace(turn, images=()) for turn in earlier)
+            shown = tuple(image for image in shown if image not in conversation.carried)
+        if system:
+            if earlier and earlier[0].role == "system":
+                system, earlier = f"{earlier[0].text}\n\n{system}", earlier[1:]
+            earlier = (Message("system", system), *earlier)
+        return (*earlier, Message("user", prompt, shown))
 
     def names(self) -> dict[str, Any]:
         """What templates see of the task."""
@@ -88,6 +127,8 @@ class Task:
                 task = replace(task, kind=_read_kind(None, task.choices))
         if "kind" in parts:
             task = replace(task, kind=_read_kind(parts["kind"], task.choices))
+        if task.is_free and (task.choices or parts.get("kind")):
+            task = replace(task, is_free=False)
         return task
 
 
@@ -96,7 +137,7 @@ def read_task(
 ) -> Task:
     """Check a caller's input and load its images."""
     options = _read_choices(choices)
-    return Task(_read_question(question), _read_images(images), options, _read_kind(kind, options))
+    return Task(_read_question(question), read_images(images), options, _read_kind(kind, options))
 
 
 def _read_question(question: object) -> str:
@@ -105,7 +146,7 @@ def _read_question(question: object) -> str:
     return question
 
 
-def _read_images(images: Any) -> tuple[Image, ...]:
+def read_images(images: Any) -> tuple[Image, ...]:
     if images is None:
         return ()
     return tuple(map(load_image, images if isinstance(images, list | tuple) else [images]))

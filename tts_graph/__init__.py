@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tts_graph.backends.local.model import LocalModel
     from tts_graph.backends.remote import RemoteModel
     from tts_graph.backends.scripted import ScriptedModel
+    from tts_graph.chat import ChatStrategy
     from tts_graph.errors import TtsGraphError
     from tts_graph.evaluation import evaluate
     from tts_graph.graph_runtime.answers import extract_answer
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Backend",
+    "ChatStrategy",
     "LimitError",
     "Limits",
     "LocalModel",
@@ -30,6 +32,7 @@ __all__ = [
 # Each name is imported on first use, since torch and LangGraph take seconds to import.
 _MODULES = {
     "Backend": "backends.base",
+    "ChatStrategy": "chat",
     "LimitError": "graph_runtime.limits",
     "Limits": "graph_runtime.limits",
     "LocalModel": "backends.local.model",

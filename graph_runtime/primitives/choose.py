@@ -3,21 +3,20 @@
 import math
 from collections.abc import Sequence
 
-from tts_graph.backends.base import BackendError, Message, Request
+from tts_graph.backends.base import BackendError, Request
 from tts_graph.dsl.keys import ChooseKeys
 from tts_graph.graph_runtime.context import Context
 from tts_graph.graph_runtime.reply import Reply
 
 
 async def choose(keys: ChooseKeys, context: Context) -> Reply:
-    images = context.task.images if keys.images is None else tuple(keys.images)
-    request = Request((Message("user", keys.prompt, images),), prefill=keys.prefill or "")
+    request = Request(context.task.turns(keys.prompt, keys.images), prefill=keys.prefill or "")
     role = keys.model or context.sample_defaults.get("model")
     options = list(dict.fromkeys(keys.options))
 
     context.budget.spend_calls(1, context.path)
     call = context.start_call(request, role)
-    scores = await context.setup.backend(role).score(request, options)
+    scores = await call.score(options)
     best = max(scores.logprobs)
     if best == -math.inf:
         raise BackendError(f"node '{context.path}': the model gives every option probability 0")

@@ -21,7 +21,7 @@ async def sample(keys: SampleKeys, context: Context) -> Reply | list[Reply]:
     if keys.n is None:
         return await _chain(requests[0], keys, context)
     return await together(
-        _chain(request, keys, context.child(f"[{index}]", index))
+        _chain(request, keys, context.child(f"[{index}]", index, is_output=False))
         for index, request in enumerate(requests)
     )
 
@@ -32,6 +32,8 @@ def _with_defaults(keys: SampleKeys, context: Context) -> SampleKeys:
     defaults = {
         "max_tokens": setup.max_tokens or DEFAULT_MAX_TOKENS,
         "prefill": setup.prefill,
+        "temperature": setup.temperature or 0.0,
+        "top_p": setup.top_p or 1.0,
         **context.sample_defaults,
     }
     if keys.expect != "tags":
@@ -45,11 +47,9 @@ def _with_defaults(keys: SampleKeys, context: Context) -> SampleKeys:
 
 
 def _request(keys: SampleKeys, context: Context) -> Request:
-    images = context.task.images if keys.images is None else tuple(keys.images)
-    system = (Message("system", keys.system),) if keys.system else ()
     max_tokens = min(keys.max_tokens, context.setup.max_tokens or keys.max_tokens)
     greedy = Request(
-        messages=(*system, Message("user", keys.prompt, images)),
+        messages=context.task.turns(keys.prompt, keys.images, keys.system),
         prefill=keys.prefill or "",
         min_tokens=min(keys.min_tokens, max_tokens),
         max_tokens=max_tokens,
@@ -76,13 +76,15 @@ async def _chain(request: Request, keys: SampleKeys, context: Context) -> Reply:
     chain = await _ask(request, keys, context)
     if keys.expect != "tags" or chain.found_by == "tags":
         return chain
+    if context.task.is_free and context.is_output:  # the user reads the chain, and nothing votes
+        return chain
     context.budget.spend_calls(1, context.path)
     # It continues the first round's conversation, so the engine has all but the last turn cached.
     follow_up = Request(
         messages=(
             *request.messages,
             Message("assistant", chain.text),
-            Message("user", context.task.post_prompts.answer_directly),
+            Message("user", context.task.second_round_prompt),
         ),
         max_tokens=context.setup.max_tokens or DEFAULT_MAX_TOKENS,
     )
@@ -93,8 +95,8 @@ async def _chain(request: Request, keys: SampleKeys, context: Context) -> Reply:
 async def _ask(
     request: Request, keys: SampleKeys, context: Context, *, second_round: bool = False
 ) -> Reply:
-    call = context.start_call(request, keys.model)
-    completion = await context.setup.backend(keys.model).generate(request, call.listener)
+    call = context.start_call(request, keys.model, second_round=second_round)
+    completion = await call.generate()
     found = None
     if keys.expect != "text":
         found = find_answer(
@@ -104,5 +106,5 @@ async def _ask(
             truncated=completion.truncated,
         )
     reply = make_reply(request.prefill, completion, found)
-    call.finish(reply, completion.prompt_tokens, second_round=second_round)
+    call.finish(reply, completion.prompt_tokens)
     return reply
