@@ -10,16 +10,18 @@ class Family:
     two_way_images: bool = False
     # An image's features depend on how many images the prompt has.
     joint_images: bool = False
+    # The axis of the pixel inputs that counts tiles, where each is encoded on its own.
+    tile_axis: int | None = None
 
 
 VISION_FAMILIES = {
-    "idefics3": Family(),
-    "internvl": Family(),
+    "idefics3": Family(tile_axis=1),
+    "internvl": Family(tile_axis=0),
     "llava_onevision": Family(joint_images=True),
     "molmo2": Family(two_way_images=True),
     "qwen2_5_vl": Family(),
     "qwen3_vl": Family(),
-    "smolvlm": Family(),
+    "smolvlm": Family(tile_axis=1),
 }
 TEXT_FAMILIES = (
     "gemma",

@@ -75,7 +75,7 @@ def _outside_images(row: Row, index: int) -> int:
 def prefill(runner: Runner, work: Iterable[Piece]) -> None:
     """Pieces run in order, so one may rely on slots that an earlier one fills."""
     for batch in _passes(work):
-        pictures = [picture for piece in batch for span in piece.spans for picture in span.pictures]
+        features = [p.features for piece in batch for span in piece.spans for p in span.pictures]
         tokens = [token for piece in batch for token in piece.row.tokens[piece.start : piece.stop]]
         writes = [slot for piece in batch for slot in piece.writes()]
         positions = np.concatenate([piece.positions() for piece in batch], axis=1)
@@ -87,7 +87,7 @@ def prefill(runner: Runner, work: Iterable[Piece]) -> None:
                 [piece.segment(runner.device) for piece in batch],
                 runner.kernels.causal_attention,
             ),
-            joined_features(pictures) if pictures else None,
+            joined_features(features) if features else None,
         )
 
 

@@ -43,7 +43,7 @@ class Prompter:
         self._family = VISION_FAMILIES.get(checkpoint.model.config.model_type, Family())
         self._rope_index = getattr(checkpoint.model.base_model, "get_rope_index", None)
         self._in_use: WeakValueDictionary[Hashable, Prompt] = WeakValueDictionary()
-        self.vision = Vision(checkpoint)
+        self.vision = Vision(checkpoint, self._family)
         self.position_axes = 3 if self._rope_index else 1
 
     def prompt(self, request: Request, cut: int = 0) -> Prompt:

@@ -13,9 +13,9 @@ import torch
 
 from tts_graph.backends.images import Image
 from tts_graph.backends.local.checkpoint import Checkpoint
+from tts_graph.backends.local.families import Family
 
 _KEPT_IMAGE_TOKENS = 16_384
-_FEATURE_FIELDS = ("pooler_output", "deepstack_features")
 
 
 @dataclass(eq=False)
@@ -34,8 +34,10 @@ class Picture:
 
 
 class Vision:
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, family: Family) -> None:
         self._checkpoint = checkpoint
+        # A CPU is fastest on what fits in its cache, and a GPU on all the tiles at once.
+        self._tile_axis = family.tile_axis if checkpoint.model.device.type == "cpu" else None
         self._in_use: WeakValueDictionary[tuple[str, ...], Picture] = WeakValueDictionary()
         self._recent: OrderedDict[tuple[str, ...], Picture] = OrderedDict()
 
@@ -60,14 +62,19 @@ class Vision:
             for name, value in picture.pixel_inputs.items()
             if name in wanted
         }
-        output = encode(**inputs, return_dict=True)
-        # The rest of the output is the tower's hidden states, which are large and not needed.
-        picture.features = type(output)(**{f: output[f] for f in _FEATURE_FIELDS if f in output})
+        parts = [encode(**part, return_dict=True) for part in self._split(inputs)]
+        picture.features = joined_features(parts)
         picture.pixel_inputs = {}
         self._recent[picture.digests] = picture
         excess = sum(kept.token_count for kept in self._recent.values()) - _KEPT_IMAGE_TOKENS
         while excess > 0 and len(self._recent) > 1:
             excess -= self._recent.popitem(last=False)[1].token_count
+
+    def _split(self, inputs: dict[str, torch.Tensor]) -> list[dict[str, torch.Tensor]]:
+        if self._tile_axis is None:
+            return [inputs]
+        tiles = zip(*(value.split(1, self._tile_axis) for value in inputs.values()), strict=True)
+        return [dict(zip(inputs, tile, strict=True)) for tile in tiles]
 
     def _preprocess(self, digests: tuple[str, ...], images: Sequence[Image]) -> Picture:
         processor: Any = self._checkpoint.processor
@@ -103,9 +110,8 @@ def sized_pixels(
     return [image.to_pil(checkpoint.image_size) for image in images], {}
 
 
-def joined_features(pictures: Sequence[Picture]) -> Any:
-    """Several pictures' features, as if the tower had encoded them in one call."""
-    outputs = [picture.features for picture in pictures]
+def joined_features(outputs: Sequence[Any]) -> Any:
+    """A tower's outputs as if they came from one call, less its large hidden states."""
     joined = {"pooler_output": _join([output.pooler_output for output in outputs])}
     if "deepstack_features" in outputs[0]:
         layers = zip(*(output.deepstack_features for output in outputs), strict=True)

@@ -89,7 +89,7 @@ def _attend(
     lanes = range(0, size, LANES)
     partial_scores, weights = scratch(group * LANES * LANES), scratch(group * LANES)
     # Head by head, so that the prefix which rows share stays in the processor's cache.
-    for task in team.deal(entries * key_heads):
+    for task in team.claim(entries * key_heads):
         head, entry = task // entries, task % entries
         keys = cache + head * slots * size
         values = keys + slots * (key_heads * size)

@@ -24,7 +24,7 @@ from tts_graph.backends.local.cpu.vectors import (
     loop,
 )
 
-_KERNEL_TYPE = ir.FunctionType(ir.VoidType(), [POINTER, I64, I64])
+_KERNEL_TYPE = ir.FunctionType(ir.VoidType(), [POINTER, POINTER, I64, I64])
 _SPINS_BEFORE_YIELDING = 200
 
 _compiling = threading.Lock()
@@ -42,6 +42,7 @@ on_launch: ContextVar[Callable[[Launch, Sequence[Tensor]], None] | None] = Conte
 class Team:
     """The threads that run a kernel together, as one of them sees it."""
 
+    claimed: Pointer  # how many tasks the threads have taken
     index: Int
     size: Int
 
@@ -49,9 +50,14 @@ class Team:
         """This thread's stretch of equal tasks."""
         return loop(self.index * tasks // self.size, (self.index + 1) * tasks // self.size)
 
-    def deal(self, tasks: Int | int) -> Iterator[Int]:
-        """Every n-th task, for tasks of unequal size."""
-        return loop(self.index, tasks, self.size)
+    def claim(self, tasks: Int | int) -> Iterator[Int]:
+        """Whichever task is next, for when tasks or cores are not equally fast."""
+
+        def next_task(_: Int) -> Int:
+            taken = builder.get().atomic_rmw("add", self.claimed.ir, I64(1), "monotonic")
+            return Int(taken) + self.size
+
+        return loop(self.index, tasks, next_task)
 
 
 class Kernel:
@@ -78,19 +84,21 @@ class Kernel:
         Program([launch])()
 
     def _emit(self, *parameters: Any) -> None:
-        block, index, size, dtypes, constants = parameters
+        block, claimed, index, size, dtypes, constants = parameters
         values = [(Pointer(block, torch.int64) + place).item() for place in range(len(dtypes))]
         arguments = [
             Pointer(builder.get().inttoptr(value.ir, POINTER), dtype) if dtype else value
             for value, dtype in zip(values, dtypes, strict=True)
         ]
-        self._write(Team(Int(index), Int(size)), *arguments, **constants)
+        team = Team(Pointer(claimed, torch.int64), Int(index), Int(size))
+        self._write(team, *arguments, **constants)
 
 
 class Program:
     """Launches that run one after another in one parallel region, without the GIL."""
 
-    _ARRIVALS, _FIRST, _WIDTH = 8, 16, 24  # the barrier's counter has a cache line to itself
+    # Places in words. The counters of arrivals and of a launch's claims are away from the rest.
+    _ARRIVALS, _FIRST, _CLAIMS, _WIDTH = 8, 16, 24, 32
 
     def __init__(self, launches: Sequence[Launch]) -> None:
         self._words = array("q", [len(launches), *[0] * (self._FIRST - 1)])
@@ -110,8 +118,11 @@ class Program:
         for number in loop(0, program.item()):
             launch = program + cls._FIRST + number * cls._WIDTH
             kernel = emit.inttoptr(launch.item().ir, _KERNEL_TYPE.as_pointer())
-            emit.call(kernel, [(launch + 1).ir, index, size])
+            claims = launch + cls._CLAIMS
+            emit.call(kernel, [(launch + 1).ir, claims.ir, index, size])
             _emit_barrier(program + cls._ARRIVALS, (number + 1) * Int(size))
+            with emit.if_then(emit.icmp_signed("==", index, I64(0))):
+                emit.store(I64(0), claims.ir)
 
 
 def _emit_barrier(arrivals: Pointer, expected: Int) -> None:

@@ -97,7 +97,8 @@ def _matmul(
     strip_size = pairs * PANEL * tile_panels
     tiles = rows.ceil_div(tile_rows)
     blocks = tiles.ceil_div(max(8, _BLOCK_BYTES // (2 * depth * tile_rows)))
-    for task in team.share(blocks * strips):
+    # With few rows a thread keeps to one stretch of the weights, so that it can fetch ahead.
+    for task in (team.share if tile_panels == 1 else team.claim)(blocks * strips):
         block, strip = task // strips, task % strips
         weights = packed.as_pairs() + strip * strip_size
         first, last = block * tiles // blocks, (block + 1) * tiles // blocks

@@ -139,7 +139,7 @@ def _attend(
     tiles, pairs, width = queries.ceil_div(_TILE_ROWS), size // 2, padded + LANES
     own_scores = scores + team.index * width * _TILE_ROWS
     lines = [own_scores + width * row for row in range(_TILE_ROWS)]
-    for task in team.deal(heads * tiles):
+    for task in team.claim(heads * tiles):
         head, top = task // tiles, task % tiles * _TILE_ROWS
         key_panels = packed.as_pairs() + head // group * padded * size
         value_panels = key_panels + padded * pairs

@@ -5,7 +5,7 @@ accumulators in registers. `loop` and `Variable` are the ones that exist when it
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -241,7 +241,8 @@ def scratch(count: int) -> Pointer:
     return Pointer(_allocate(ir.FloatType(), count), torch.float32)
 
 
-def loop(start: Int | int, stop: Int | int, step: Int | int = 1) -> Iterator[Int]:
+def loop(start: Int | int, stop: Int | int, step: int | Callable[[Int], Int] = 1) -> Iterator[Int]:
+    """Like `range`. A function as the step gives the next index."""
     emit = builder.get()
     index = Variable(Int.of(start))
     test, body, end = (emit.append_basic_block() for _ in range(3))
@@ -250,7 +251,7 @@ def loop(start: Int | int, stop: Int | int, step: Int | int = 1) -> Iterator[Int
     emit.cbranch(emit.icmp_signed("<", index.value.ir, Int.of(stop).ir), body, end)
     emit.position_at_end(body)
     yield index.value
-    index.value += step
+    index.value = step(index.value) if callable(step) else index.value + step
     emit.branch(test)
     emit.position_at_end(end)
 
