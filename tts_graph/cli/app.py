@@ -14,6 +14,7 @@ from tts_graph.cli.param_flags import StrategyCommand
 from tts_graph.cli.report import report
 from tts_graph.cli.run import run
 from tts_graph.cli.score import score
+from tts_graph.cli.serve import serve
 from tts_graph.cli.show import list_strategies, show
 from tts_graph.cli.terminal import plain, show_log_lines, stderr
 from tts_graph.errors import TtsGraphError
@@ -58,6 +59,7 @@ app.command()(schema)
 app.command("eval", cls=StrategyCommand)(evaluate)
 app.command()(score)
 app.command()(report)
+app.command(cls=StrategyCommand)(serve)
 app.command()(bench)
 
 
