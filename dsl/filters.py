@@ -58,14 +58,18 @@ def lead(replies: object) -> int:
 
 def lead_probability(replies: object) -> float:
     """The probability that the leading answer is likelier than the next (arXiv:2305.11860)."""
+    return _lead_probability(*_top_two_counts(replies))
+
+
+def votes_to_settle(replies: object, probability: float, cap: int) -> int:
+    """The fewest more replies that could settle a vote of at most `cap`; 0 once it is settled."""
     first, second = _top_two_counts(replies)
-    trials = first + second + 1
-    spend(trials * second // 100)
-    ways = tail = 1
-    for taken in range(second):
-        ways = ways * (trials - taken) // (taken + 1)
-        tail += ways
-    return 1 - tail / (1 << trials)
+    left = max(cap - len(flatten(replies)), 0)
+    for more in range(left):
+        is_out_of_reach = first + more - second > left - more
+        if is_out_of_reach or _lead_probability(first + more, second) >= probability:
+            return more
+    return left
 
 
 def flatten(lists: object) -> list[Any]:
@@ -77,6 +81,16 @@ def flatten(lists: object) -> list[Any]:
 def zip_lists(*lists: object) -> list[list[Any]]:
     """The first items of lists of one length, then the second items, and so on."""
     return [list(row) for row in zip(*map(_require_list, lists), strict=True)]
+
+
+def _lead_probability(first: int, second: int) -> float:
+    trials = first + second + 1
+    spend(1 + trials * second // 100)
+    ways = tail = 1
+    for taken in range(second):
+        ways = ways * (trials - taken) // (taken + 1)
+        tail += ways
+    return 1 - tail / (1 << trials)
 
 
 def _top_two_counts(replies: object) -> tuple[int, int]:
@@ -110,6 +124,7 @@ SCALING_FILTERS: dict[str, Callable[..., Any]] = {
     "lowest_window": lowest_window,
     "lead": lead,
     "lead_probability": lead_probability,
+    "votes_to_settle": votes_to_settle,
     "flatten": flatten,
     "zip": zip_lists,
 }
