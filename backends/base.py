@@ -85,7 +85,7 @@ class Backend(ABC):
 
     @abstractmethod
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
-        """Complete a request. `on_text` gets each new piece of text, on the caller's loop."""
+        """Complete a request. `on_text` gets each new piece, in the caller's loop and context."""
 
     @abstractmethod
     async def score(self, request: Request, options: Sequence[str]) -> Scores:

@@ -1,8 +1,9 @@
 """LocalModel: weights on this machine, behind the backend interface."""
 
 import asyncio
+import contextvars
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
@@ -49,9 +50,7 @@ class LocalModel(Backend):
         return self.engine.checkpoint.identity
 
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
-        loop = asyncio.get_running_loop()
-        relay = (lambda text: loop.call_soon_threadsafe(on_text, text)) if on_text else None
-        row = Row(request, on_text=relay)
+        row = Row(request, on_text=_on_this_loop(on_text) if on_text else None)
         return await asyncio.wrap_future(self.engine.submit(row))
 
     async def score(self, request: Request, options: Sequence[str]) -> Scores:
@@ -71,6 +70,11 @@ class LocalModel(Backend):
             prompt_tokens=scored[0].prompt_tokens,
             completion_tokens=sum(map(len, endings)),
         )
+
+
+def _on_this_loop(listener: TextListener) -> Callable[[str], object]:
+    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+    return lambda text: loop.call_soon_threadsafe(listener, text, context=context)
 
 
 def _exclusive_logprob(option: tuple[int, ...], totals: Mapping[tuple[int, ...], float]) -> float:
