@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tts_graph.evals.report import wording
 from tts_graph.evals.report.entries import Data, Entry, budget_size
 from tts_graph.evals.report.statistics import Difference, holm
 
@@ -34,7 +33,7 @@ class Contest:
     def name(self, entry: Entry) -> str:
         """Its label, with its budget where the contest has several."""
         label, max_tokens = entry.variant.label, entry.variant.max_tokens
-        return f"{label} ({wording.budget(max_tokens)})" if len(self.budgets) > 1 else label
+        return f"{label} (budget {max_tokens or 'unset'})" if len(self.budgets) > 1 else label
 
     @cached_property
     def gains(self) -> Mapping[Entry, Difference]:

@@ -44,6 +44,8 @@ def recommend(contest: Contest, margin: float = DEFAULT_MARGIN) -> Recommendatio
     caveats = _caveats(contest, ready)
     if gaps[rival].high > margin:
         reasons.append(_doubt(contest, choice, rival, gaps[rival], margin))
+        if worse := [contest.name(entry) for entry in behind if behind[entry].is_measurable]:
+            reasons.append(f"Already measurably worse than the best: {listing(worse)}.")
         return Recommendation("too_few_rows", "Too few rows to tell", reasons + caveats)
     reasons.append(_assurance(gaps[rival]))
     headline = f"Use {contest.name(choice)}{', for now' if caveats else ''}"

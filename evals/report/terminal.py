@@ -31,8 +31,8 @@ def print_findings(findings: Findings, console: Console) -> None:
         for contest in findings.contests:
             _print_contest(findings, contest, console)
         key = (
-            "Tokens: read and written, a question. Second rounds and cut off: of first-round "
-            "calls. Unparsed: of rows."
+            "Tokens are those read and written for a question. Second rounds and cut off are "
+            "shares of first-round calls; unparsed, of rows."
         )
     else:
         for model in findings.models:
@@ -40,8 +40,8 @@ def print_findings(findings: Findings, console: Console) -> None:
         key = "Accuracy in %. For intervals and costs, use report --model NAME, or see the page."
     if most := max(len(contest.gains) for contest in findings.contests):
         key += (
-            f" * differs from {findings.baseline_label}: exact paired test, p < 0.05 after Holm's "
-            f"correction for the comparisons of one model and data set ({most} at most)."
+            f" * marks a difference from {findings.baseline_label}: exact paired test, p < 0.05 "
+            f"after Holm's correction for up to {count(most, 'comparison')} a data set."
         )
     console.print(Text(), _text(key, "dim"), sep="\n")
     for warning in findings.warnings():
@@ -74,12 +74,14 @@ def _columns(contest: Contest) -> dict[str, Callable[[Entry], Text | str]]:
     headline = contest.data.benchmark.headline
     columns: dict[str, Callable[[Entry], Text | str]] = {}
     if contest.data.with_gold:
-        columns["Right\n%"] = lambda e: _accuracy(e) + (" " if e.is_finished else "†")
+        columns["Right\n%"] = lambda e: _aligned(_accuracy(e), "" if e.is_finished else "†", None)
         columns["95%\ninterval"] = lambda e: wording.interval(e.accuracy) if e.accuracy else ABSENT
     if contest.gains:
         columns["Gain"] = lambda entry: _gain(contest.gains.get(entry))
     if headline != "accuracy":
-        columns[headline.title()] = lambda e: percent(e.scores and e.scores.metrics.get(headline))
+        columns[headline.title()] = lambda e: percent(
+            e.scores.metrics.get(headline) if e.scores else None
+        )
     columns["Tokens"] = lambda entry: number(entry.cost)
     if any(entry.seconds is not None for entry in contest.entries):
         columns["Secs"] = lambda entry: number(entry.seconds, 1)
@@ -104,7 +106,7 @@ def _print_model(findings: Findings, model: str, console: Console) -> None:
 def _overview(findings: Findings, contests: list[Contest]) -> Table:
     table = _table((contest.data.title for contest in contests), gap=1)
     for column in table.columns[1:]:
-        column.max_width = 56 // len(contests)
+        column.max_width, column.justify = 60 // len(contests), "left"
     for max_tokens in findings.budgets:
         if len(findings.budgets) > 1:
             table.add_row(_text(f"At {wording.budget(max_tokens)}", "italic dim"))
@@ -144,9 +146,9 @@ def _gain(gain: Difference | None) -> Text:
 
 
 def _aligned(figure: str, marks: str, gain: Difference | None) -> Text:
-    """Justified left, as rich would otherwise strip the space that lines the digits up."""
+    """Justified left, as a mark would otherwise push its digits out of line."""
     colour = ("green" if gain.value > 0 else "red") if gain and gain.is_measurable else ""
-    return Text(figure + (marks or "\N{NO-BREAK SPACE}"), colour)
+    return Text(f"{figure:>5}{marks:1}", colour, justify="left")
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -47,6 +47,9 @@ function pickModel() {
   for (const part of document.querySelectorAll("[data-models]")) {
     part.hidden = !JSON.parse(part.dataset.models).includes(model);
   }
+  for (const image of document.querySelectorAll("figure:not([hidden]) img:not([src])")) {
+    image.src = image.dataset.src;
+  }
   for (const body of document.querySelectorAll("tbody[data-model]")) {
     if (body.dataset.model !== model) continue;
     body.closest(".scroll").scrollTop = body.offsetTop - body.parentElement.tHead.offsetHeight;

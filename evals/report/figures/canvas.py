@@ -69,9 +69,9 @@ def draw(plot: Callable[[Any], None], *, polar: bool = False) -> str:
     buffer = io.BytesIO()
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser's fonts draw it.
-        figure = matplotlib.figure.Figure(figsize=(5.0, 3.7) if polar else (4.6, 3.3))
+        figure = matplotlib.figure.Figure(figsize=(4.9, 3.3) if polar else (4.6, 3.3))
         # Fixed margins, since measuring the labels would draw everything twice.
-        area = (0.2, 0.1, 0.6, 0.8) if polar else (0.125, 0.135, 0.85, 0.84)
+        area = (0.25, 0.09, 0.5, 0.82) if polar else (0.145, 0.135, 0.83, 0.84)
         plot(figure.add_axes(area, polar=polar))
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return data_url("image/svg+xml", buffer.getvalue())

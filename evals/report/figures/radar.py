@@ -22,7 +22,7 @@ Outline = dict[str, float]
 def radar(findings: Findings) -> Figure:
     return Figure(
         "Radar of strategies",
-        "Accuracy in %, one spoke for each strategy. The centre is not zero.",
+        "Accuracy in %, one spoke for each strategy. The scale need not start at zero.",
         [
             panel
             for family in families(findings).values()
@@ -70,6 +70,6 @@ def _plot(spokes: list[str], outlines: list[Outline], circle: float | None, axes
     axes.set_ylim(max(min(values) - room, 0), max(values) + room / 4)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.tick_params(labelsize=8, pad=0)
-    axes.set_xticks(angles[:-1], map(short, spokes))
+    axes.set_xticks(angles[:-1], [short(label, 18) for label in spokes])
     for label, side in zip(axes.get_xticklabels(), np.sin(angles).round(6), strict=False):
-        label.set(ha="left" if side > 0 else "right" if side < 0 else "center", size=7.5)
+        label.set(ha="left" if side > 0 else "right" if side < 0 else "center", size=8.5)

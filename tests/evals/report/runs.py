@@ -80,7 +80,7 @@ def run(folder, strategies, rows, *, script=reply, names=("tiny-2B",), **keys):
 
 
 def contest(**strategies):
-    """Each strategy is (cost, its outcome on each row), where True and False are right and wrong."""
+    """Each strategy is (cost, its outcome on each row). True is right, and False wrong."""
     rows = len(next(iter(strategies.values()))[1])
     stored = SimpleNamespace(name="data", rows=rows)
     data = Data(stored, get_benchmark(None), {}, [{}] * rows, np.arange(rows), 0, set())

@@ -35,7 +35,9 @@ def page(browser):
     yield tab
     assert not faults
     assert tab.evaluate("window.hacked") is None
-    assert tab.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert tab.evaluate(
+        "[...document.images].every((one) => !one.checkVisibility() || one.naturalWidth)"
+    )
     tab.close()
 
 
@@ -46,7 +48,7 @@ def listed(page):
 def test_filters_find_what_a_strategy_fixed_and_broke(page, study_page):
     page.goto(study_page.as_uri())
     expect(listed(page)).to_have_count(13)
-    page.select_option("#strategy", label="cot (1024 tokens)")
+    page.select_option("#strategy", label="cot (budget 1024)")
     for show, ids in {
         "Fixed: baseline wrong, strategy right": ["q4", "q5", "q6", "q7", "q8", "q9"],
         "Broken: baseline right, strategy wrong": ["q0", "q1"],
@@ -66,10 +68,10 @@ def test_a_question_shows_its_image_and_each_strategys_calls_as_text(page, study
     page.click("#list button:has-text('q5')")
     expect(page.locator(".stem")).to_contain_text("<script>window.hacked=1</script>")
     expect(page.locator(".question img")).to_be_visible()
-    page.click(".verdicts button:has-text('cot (1024 tokens)'):has-text('fixed')")
+    page.click(".verdicts button:has-text('cot (budget 1024)'):has-text('fixed')")
     expect(page.locator(".call").first).to_contain_text("Think step by step.")
     assert HOSTILE in page.locator(".reply pre").text_content()
-    page.click(".verdicts button:has-text('self_consistency n=5 (1024 tokens)')")
+    page.click(".verdicts button:has-text('self_consistency n=5 (budget 1024)')")
     expect(page.locator(".call")).to_have_count(5)
     assert page.locator(".votes meter").first.evaluate("(meter) => meter.max") == 5
 
