@@ -84,17 +84,21 @@ def reply_message(output: Any, result: Result, task: Task, strategy: str) -> AIM
     return AIMessage(
         text,
         id=str(uuid4()),
-        usage_metadata=UsageMetadata(
-            input_tokens=usage["prompt_tokens"],
-            output_tokens=usage["completion_tokens"],
-            total_tokens=usage["prompt_tokens"] + usage["completion_tokens"],
-        ),
+        usage_metadata=usage_metadata(usage["prompt_tokens"], usage["completion_tokens"]),
         response_metadata={
             "model_name": strategy,
             "finish_reason": "length" if reply and reply.truncated else "stop",
             "calls": usage["calls"],
             **{name: figures[name] for name in _FIGURES},
         },
+    )
+
+
+def usage_metadata(prompt_tokens: int, completion_tokens: int) -> UsageMetadata:
+    return UsageMetadata(
+        input_tokens=prompt_tokens,
+        output_tokens=completion_tokens,
+        total_tokens=prompt_tokens + completion_tokens,
     )
 
 

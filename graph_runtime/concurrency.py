@@ -6,7 +6,7 @@ import functools
 import os
 import queue
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ async def together(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         raise
 
 
-async def produced(produce: Producer[T]) -> AsyncIterator[T]:
+async def produced(produce: Producer[T]) -> AsyncGenerator[T, None]:
     """Each item as it comes. Closing the iterator cancels the work."""
     items: asyncio.Queue[T] = asyncio.Queue()
     task = asyncio.create_task(produce(items.put_nowait))

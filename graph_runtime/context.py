@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
+
+from langchain_core.callbacks import AsyncCallbackManager
 
 from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
 from tts_graph.graph_runtime.calls import Call, CallEndEvent, CallStartEvent, Event, TokenEvent
@@ -11,8 +13,11 @@ from tts_graph.graph_runtime.limits import Budget
 from tts_graph.graph_runtime.reply import Reply
 from tts_graph.graph_runtime.seeds import Lane, Site, derive_seed
 from tts_graph.graph_runtime.setup import Setup
+from tts_graph.graph_runtime.sizes import size_of
 from tts_graph.graph_runtime.task import Task
+from tts_graph.graph_runtime.tracing import traced
 
+T = TypeVar("T")
 Position = tuple[int, ...]
 
 
@@ -22,6 +27,7 @@ class Listeners:
 
     on_event: Callable[[Event], None] | None = None
     on_output: TextListener | None = None  # the output's text, where it is known while written
+    callbacks: AsyncCallbackManager | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +73,11 @@ class Context:
         """The context of a part: a nested node, a round, an item or a sample."""
         return replace(self, path=self.path + label, position=(*self.position, index), **changes)
 
+    def counted(self, value: T) -> T:
+        """The value, once its size is paid for."""
+        self.budget.spend_bytes(size_of(value), self.path)
+        return value
+
     def start_call(
         self, request: Request, role: str | None, *, second_round: bool = False
     ) -> "OpenCall":
@@ -91,7 +102,9 @@ class OpenCall:
         return await self._backend().score(self.request, options)
 
     def _backend(self) -> Backend:
-        return self.context.setup.backend(self.role)
+        backend = self.context.setup.backend(self.role)
+        callbacks = self.context.journal.listeners.callbacks
+        return traced(backend, callbacks, self.context.path) if callbacks else backend
 
     def _listen(self) -> TextListener | None:
         """None when nobody is listening, which spares the backend from streaming."""

@@ -71,12 +71,13 @@ def read_conversation(
     return replace(task, conversation=Conversation(spoken, carried), is_free=is_free)
 
 
-def latest_images(messages: Sequence[BaseMessage]) -> tuple[Image, ...]:
-    """Those of the last message that has any. Whatever else the messages hold is passed over."""
-    for index in reversed(range(len(messages))):
-        if blocks := [block for block in _blocks(messages[index]) if _is_image(block)]:
-            return tuple(_read_image(block, f"messages[{index}]") for block in blocks)
-    return ()
+def images_by_message(messages: Sequence[BaseMessage]) -> list[list[Image]]:
+    """The images of each message that has any. Whatever else they hold is passed over."""
+    groups = (
+        [_read_image(block, f"messages[{index}]") for block in _blocks(message) if _is_image(block)]
+        for index, message in enumerate(messages)
+    )
+    return [group for group in groups if group]
 
 
 def _calls_tools(message: BaseMessage) -> bool:

@@ -21,6 +21,7 @@ from tts_graph.graph_runtime.task import TaskError
 
 
 def is_wanted(node: Node, scope: Scope, context: Context) -> bool:
+    context.budget.check(context.path)
     context.budget.spend_steps(1, context.path)
     return node.when is None or bool(node.render_control("when", scope, context.template_seed))
 
@@ -34,7 +35,7 @@ async def run_step(step: Step, scope: Scope, context: Context) -> Any:
 
 async def _run_rounds(step: Step, scope: Scope, context: Context) -> Any:
     node, seed = step.node, context.template_seed
-    previous = node.render_control("start", scope, seed)
+    previous = context.counted(node.render_control("start", scope, seed))
     history: list[Any] = []
     rounds = node.render_control("repeat", scope, seed)
     keeps_all = node.render_control("keep", scope, seed) == "all"
@@ -58,6 +59,7 @@ async def _run_round(step: Step, scope: Scope, context: Context) -> Any:
         return await _run_once(step, scope, context)
     items = step.node.render_control("for_each", scope, context.template_seed)
     context.budget.spend_steps(len(items), context.path)
+    context.counted(items)
     lanes = map(Lane, context.lane.take(step.site, len(items)))
     return await together(
         _run_once(
@@ -71,28 +73,30 @@ async def _run_round(step: Step, scope: Scope, context: Context) -> Any:
 
 async def _run_once(step: Step, scope: Scope, context: Context) -> Any:
     node, seed = step.node, context.template_seed
-    context.budget.check_time(context.path)
+    context.budget.check(context.path)
     try:
         if step.nested is None:
-            return await PRIMITIVES[node.type](node.render_keys(scope, seed), context)
+            keys = node.render_keys(scope, seed)
+            context.counted([getattr(keys, key) for key in node.keys])
+            return await PRIMITIVES[node.type](keys, context)
         inner = _nested_context(node, scope, seed, context)
     except (NodeError, TaskError) as error:
         raise StrategyError(Mistake(node.location, f"node '{node.name}': {error}")) from None
-    return await _run_plan(step.nested, node.render_params(scope, seed), inner)
+    return await _run_plan(step.nested, context.counted(node.render_params(scope, seed)), inner)
 
 
 def _nested_context(node: Node, scope: Scope, seed: int, context: Context) -> Context:
     if not (node.task_overrides or node.sample_defaults):
         return context
-    defaults = node.render_sample_defaults(scope, seed)
+    defaults = context.counted(node.render_sample_defaults(scope, seed))
     given = {key: value for key, value in defaults.items() if value is not None}
-    task = context.task.overridden(node.render_task_overrides(scope, seed))
+    task = context.task.overridden(context.counted(node.render_task_overrides(scope, seed)))
     return replace(context, task=task, sample_defaults={**context.sample_defaults, **given})
 
 
 async def _run_plan(plan: Plan, params: Scope, context: Context) -> Any:
     """Run a nested strategy."""
-    scope = {**context.task.names(), **params}
+    scope = {**context.counted(context.task.names()), **params}
 
     async def run(index: int, step: Step) -> None:
         node = step.node
@@ -102,7 +106,8 @@ async def _run_plan(plan: Plan, params: Scope, context: Context) -> Any:
         scope[node.name] = await run_step(step, scope, inner) if wanted else None
 
     await each_when_ready(plan, run)
-    return plan.strategy.output.render(scope, context.template_seed)
+    context.budget.check(context.path)
+    return context.counted(plan.strategy.output.render(scope, context.template_seed))
 
 
 async def each_when_ready(plan: Plan, run: Callable[[int, Step], Awaitable[None]]) -> None:

@@ -8,6 +8,8 @@ from tts_graph.errors import TtsGraphError
 DEFAULT_CALLS = 2000
 # Loops of nodes that call no model are stopped by counting the nodes' runs instead.
 STEPS_PER_CALL = 25
+# The limits on one template do not bound a loop of them, so prompts and values are counted too.
+BYTES_PER_CALL = 128_000
 
 
 class LimitError(TtsGraphError):
@@ -40,6 +42,8 @@ class Budget:
         self._tokens = tokens
         self._steps = 0
         self._max_steps = STEPS_PER_CALL * max(limits.calls, DEFAULT_CALLS)
+        self._bytes = 0
+        self._max_bytes = BYTES_PER_CALL * max(limits.calls, DEFAULT_CALLS)
         self._started = time.perf_counter()
 
     @property
@@ -63,18 +67,28 @@ class Budget:
     def spend_steps(self, count: int, node: str) -> None:
         self._steps += count
         if self._steps > self._max_steps:
-            raise LimitError(
-                f"node '{node}' went past the limit of {self._max_steps:,} node runs a question. "
-                "Shorten its loops, or raise --limit-calls (in Python, Limits(calls=...))"
-            )
+            raise _outgrown(node, f"{self._max_steps:,} node runs")
 
-    def check_time(self, node: str) -> None:
-        """For work that never waits, which a timer cannot interrupt."""
+    def spend_bytes(self, count: int, node: str) -> None:
+        self._bytes += count
+        if self._bytes > self._max_bytes:
+            raise _outgrown(node, f"{self._max_bytes // 10**6:,} MB of prompts and values")
+
+    def check(self, node: str) -> None:
+        """For work that never waits, which neither a timer nor a sibling's failure can stop."""
+        self.spend_bytes(0, node)
         if (left := self.seconds_left) is not None and left < 0:
             raise self.out_of_time(node)
 
     def out_of_time(self, node: str) -> LimitError:
         return _exceeded(node, "seconds", self._limits.seconds)
+
+
+def _outgrown(node: str, limit: str) -> LimitError:
+    return LimitError(
+        f"node '{node}' went past the limit of {limit} a question. "
+        "Shorten its loops, or raise --limit-calls (in Python, Limits(calls=...))"
+    )
 
 
 def _exceeded(node: str, name: str, limit: float | None) -> LimitError:

@@ -12,6 +12,7 @@ from tts_graph.graph_runtime.context import Listeners
 from tts_graph.graph_runtime.plan import Step
 from tts_graph.graph_runtime.run import Program, Run
 from tts_graph.graph_runtime.state import State
+from tts_graph.graph_runtime.tracing import callbacks_of
 
 
 @dataclass(slots=True)
@@ -50,7 +51,8 @@ class StrategyNode(_AsyncNode):
         runtime = get_runtime(Invocation)
         emit = runtime.stream_writer if runtime.context.streams_events else None
         run = runtime.context.run_for(input)
-        finished = await run.run_node(self._step, input["finished"], Listeners(emit))
+        listeners = Listeners(on_event=emit, callbacks=callbacks_of(config))
+        finished = await run.run_node(self._step, input["finished"], listeners)
         return {"finished": {self.name: finished}}
 
 

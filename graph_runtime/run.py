@@ -19,6 +19,7 @@ from tts_graph.graph_runtime.limits import Budget
 from tts_graph.graph_runtime.plan import Plan, Step
 from tts_graph.graph_runtime.seeds import derive_seed
 from tts_graph.graph_runtime.setup import Setup
+from tts_graph.graph_runtime.sizes import size_of
 from tts_graph.graph_runtime.state import Finished, Input, Output, decode, encode, make_result
 from tts_graph.graph_runtime.task import TaskError, read_images, read_task
 
@@ -115,6 +116,7 @@ class Run:
         strategy = self._program.plan.strategy
         values = {node.name: decode(finished[node.name]["value"]) for node in strategy.nodes}
         output = strategy.output.render({**self._scope, **values}, self._seed)
+        self._budget.spend_bytes(size_of(output, printed=True), "output")
         calls = [call for node in strategy.nodes for call in finished[node.name]["calls"]]
         result = make_result(output, calls, self._budget.seconds)
         if self._messages is None:
@@ -124,6 +126,8 @@ class Run:
 
 def check_input_keys(given: object, *, is_parent_state: bool) -> Mapping[str, Any]:
     """Refuse what LangGraph would drop in silence, leaving the model to answer blind."""
+    if is_parent_state and not isinstance(given, Mapping):  # a pydantic model or a dataclass
+        given = {key: getattr(given, key) for key in (*INPUT_KEYS, "image") if hasattr(given, key)}
     if not isinstance(given, Mapping):
         raise TaskError(f"the input must be a dict with a 'question', not {type(given).__name__}")
     unknown = [key for key in given if key not in INPUT_KEYS]

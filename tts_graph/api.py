@@ -46,7 +46,7 @@ def load(
     """
     checked = load_strategy(strategy)
     bound = checked.bind({**(params or {}), **more_params})
-    check_options(limits, seed, max_tokens, prefill)
+    _check_options(limits, seed, max_tokens, prefill)
     roles = used_roles(roles or {}, [checked])
     loader = ModelLoader()
     main = loader.backend(model)
@@ -55,7 +55,7 @@ def load(
     return compile_strategy(checked, setup, bound, checkpointer=checkpointer)
 
 
-def check_options(limits: object, seed: object, max_tokens: object, prefill: object) -> None:
+def _check_options(limits: object, seed: object, max_tokens: object, prefill: object) -> None:
     if not isinstance(limits, Limits | None):
         raise TtsGraphError(f"limits must be a tts_graph.Limits, not {limits!r}")
     if not isinstance(seed, int):

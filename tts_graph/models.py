@@ -1,6 +1,9 @@
 """Turns whatever a caller gives as a model into a backend."""
 
 import os
+import threading
+import weakref
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from tts_graph.backends.base import Backend, BackendError
@@ -9,6 +12,10 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 Model: TypeAlias = "Backend | BaseChatModel | str | os.PathLike[str] | None"
+
+# Weights are shared for as long as some graph holds them, and no longer.
+_local_models: weakref.WeakValueDictionary[object, Backend] = weakref.WeakValueDictionary()
+_loading = threading.Lock()
 
 
 class ModelLoader:
@@ -45,13 +52,23 @@ class ModelLoader:
 
     def _load(self, name: str | None) -> Backend:
         if self._base_url is None:
-            from tts_graph.backends.local.model import LocalModel
-
-            return LocalModel(
-                name, device=self._device, dtype=self._dtype, image_size=self._image_size
-            )
+            return _local_model(name, self._device, self._dtype, self._image_size)
         if name is None:
             raise BackendError("--base-url needs --model, the name that the server knows it by")
         from tts_graph.backends.remote import RemoteModel
 
         return RemoteModel(name, base_url=self._base_url, image_size=self._image_size)
+
+
+def _local_model(
+    name: str | None, device: str | None, dtype: str | None, image_size: int | None
+) -> Backend:
+    from tts_graph.backends.local.model import LocalModel
+
+    place = Path(name).resolve() if name and Path(name).is_dir() else name
+    key = (place, device, dtype, image_size)
+    with _loading:
+        if (model := _local_models.get(key)) is None:
+            model = LocalModel(name, device=device, dtype=dtype, image_size=image_size)
+            _local_models[key] = model
+        return model

@@ -13,7 +13,9 @@ STEPS_PER_CROP = 100
 
 async def crop(keys: CropKeys, context: Context) -> Image:
     context.budget.spend_steps(STEPS_PER_CROP, context.path)
-    return await asyncio.to_thread(_cut, keys.image, keys.box)
+    part = await asyncio.to_thread(_cut, keys.image, keys.box)
+    context.budget.spend_bytes(len(part.data), context.path)
+    return part
 
 
 def _cut(image: Image, box: Sequence[float]) -> Image:

@@ -9,6 +9,7 @@ from tts_graph.graph_runtime.concurrency import together
 from tts_graph.graph_runtime.context import Context
 from tts_graph.graph_runtime.reply import Reply, make_reply
 from tts_graph.graph_runtime.seeds import draw_seed, prompt_seed
+from tts_graph.graph_runtime.sizes import size_of
 
 DEFAULT_MAX_TOKENS: int = SampleKeys.model_fields["max_tokens"].default
 
@@ -17,6 +18,10 @@ async def sample(keys: SampleKeys, context: Context) -> Reply | list[Reply]:
     keys = _with_defaults(keys, context)
     count = 1 if keys.n is None else keys.n
     context.budget.spend_calls(count, context.path)
+    # The keys are paid for once already, but each call's record and request hold the prompt.
+    context.budget.spend_bytes(
+        count * size_of([keys.prompt, keys.system, keys.prefill]), context.path
+    )
     requests = _draws(_request(keys, context), count, context)
     if keys.n is None:
         return await _chain(requests[0], keys, context)
