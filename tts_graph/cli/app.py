@@ -17,6 +17,7 @@ from tts_graph.cli.score import score
 from tts_graph.cli.serve import serve
 from tts_graph.cli.show import list_strategies, show
 from tts_graph.cli.terminal import plain, show_log_lines, stderr
+from tts_graph.cli.tune import tune
 from tts_graph.errors import TtsGraphError
 
 _EVAL_LIBRARIES = ("datasets", "matplotlib", "openpyxl", "pandas", "pyarrow", "scipy")
@@ -59,6 +60,7 @@ app.command()(schema)
 app.command("eval", cls=StrategyCommand)(evaluate)
 app.command()(score)
 app.command()(report)
+app.command()(tune)
 app.command(cls=StrategyCommand)(serve)
 app.command()(bench)
 

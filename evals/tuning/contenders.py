@@ -1,0 +1,191 @@
+"""Picks the strategies to gate from a run, and reads what they did on the rows that they share."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tts_graph.dsl.catalog import find_bundled, is_path
+from tts_graph.dsl.loader import load_strategy
+from tts_graph.dsl.strategy import Strategy
+from tts_graph.errors import TtsGraphError
+from tts_graph.evals.report.contest import largest_first
+from tts_graph.evals.report.entries import budget_size, read_data
+from tts_graph.evals.report.wording import count, listing
+from tts_graph.evals.store import Store, Variant
+from tts_graph.evals.tuning.gate import Evidence, Outcomes
+
+logger = logging.getLogger(__name__)
+
+
+class TuningError(TtsGraphError):
+    """No gate can be fitted to this run, or written where it was asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Which part of a run to use. A strategy is given by its label, its name or its file."""
+
+    direct: str | None = None
+    scaled: Sequence[str] = ()
+    model: str | None = None
+    data: Sequence[str] = ()
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Contender:
+    """A strategy with its params, and its variant for each data set."""
+
+    strategy: Strategy
+    variants: Sequence[Variant]
+
+    @property
+    def label(self) -> str:
+        return self.variants[0].label
+
+
+def pick_contenders(store: Store, selection: Selection) -> tuple[Contender, list[Contender]]:
+    """The direct strategy, by default the cheapest, and the scaled ones, by default the rest."""
+    variants = _comparable(store.variants(), selection)
+    others = [] if selection.direct and selection.scaled else _bundled(variants, selection)
+    scaled = {one.label: one for name in selection.scaled for one in _named(name, variants)}
+    directs = _named(selection.direct, variants) if selection.direct else others
+    if selection.direct and len(directs) > 1:
+        raise TuningError(f"--direct could be {_options([one.label for one in directs])}")
+    directs = [one for one in directs if one.label not in scaled]
+    direct = min(directs, key=lambda one: _mean_cost(store, one), default=None)
+    rest = list(scaled.values()) or [one for one in others if direct and one.label != direct.label]
+    if direct is None or not rest:
+        raise TuningError(
+            "a gate needs a direct strategy and another that scales; this run has "
+            + listing(list(dict.fromkeys(variant.label for variant in variants)))
+        )
+    return direct, rest
+
+
+def read_evidence(store: Store, direct: Contender, scaled: Sequence[Contender]) -> Evidence:
+    """The data sets are pooled."""
+    group_of = _groups(store, direct)
+    tables = [_answers(store, contender) for contender in (direct, *scaled)]
+    rows = [row for row in group_of if all(row in table for table in tables)]
+    if left_out := len(group_of) - len(rows):
+        logger.warning(
+            "Left out %s with no gold answer, or that a strategy failed on or has not run on.",
+            count(left_out, "row"),
+        )
+    confidences = [tables[0][row][2] for row in rows]
+    if None in confidences:
+        raise TuningError(
+            f"the answers of {direct.label} have no confidence to gate on; that needs a backend "
+            "that gives log-probabilities, and a strategy whose output is a reply"
+        )
+    first, *rest = (
+        Outcomes(
+            np.array([table[row][0] for row in rows], dtype=np.bool_),
+            np.array([table[row][1] for row in rows], dtype=np.int64),
+        )
+        for table in tables
+    )
+    groups = np.array([group_of[row] for row in rows], dtype=np.intp)
+    return Evidence(np.array(confidences, dtype=np.float64), groups, first, rest)
+
+
+def _comparable(variants: Sequence[Variant], selection: Selection) -> list[Variant]:
+    """Those of one model and one token budget, by default the largest."""
+    if not variants:
+        raise TuningError("this run has no results yet")
+    models = list(dict.fromkeys(variant.model for variant in variants))
+    if selection.model is None and len(models) > 1:
+        raise TuningError(f"a gate is for one model; --model could be {_options(models)}")
+    model = selection.model or models[0]
+    _require("--model", model, models)
+    variants = [variant for variant in variants if variant.model == model]
+    for name in selection.data:
+        _require("--data", name, [variant.dataset.name for variant in variants])
+    variants = [one for one in variants if not selection.data or one.dataset.name in selection.data]
+    budgets = largest_first(variant.max_tokens for variant in variants)
+    sizes = [budget_size(budget) for budget in budgets]
+    size = selection.max_tokens or sizes[0]
+    _require("--max-tokens", size, sizes)
+    return [variant for variant in variants if variant.max_tokens == budgets[sizes.index(size)]]
+
+
+def _require(flag: str, given: object, known: Sequence[object]) -> None:
+    if given not in known:
+        raise TuningError(f"this run has no '{given}'; {flag} could be {_options(known)}")
+
+
+def _options(known: Sequence[object]) -> str:
+    return " or ".join(f"'{one}'" for one in dict.fromkeys(known))
+
+
+def _named(name: str, variants: Sequence[Variant]) -> list[Contender]:
+    """The store has a strategy's digest but not its text, which the gate's file must name."""
+    labelled = [variant for variant in variants if name == variant.label]
+    if is_path(name) and not labelled:
+        strategy = load_strategy(name)
+        if found := _contenders(strategy, variants):
+            return found
+        raise TuningError(f"{name} is not in this run, or has changed since; evaluate it again")
+    chosen = labelled or [one for one in variants if one.strategy == name.replace("-", "_")]
+    if not chosen:
+        labels = _options([variant.label for variant in variants])
+        raise TuningError(f"this run has no '{name}'; a strategy could be {labels}")
+    if found := _as_bundled(chosen[0].strategy, chosen):
+        return found
+    raise TuningError(f"'{name}' is not a bundled strategy as it is now; give its file instead")
+
+
+def _bundled(variants: Sequence[Variant], selection: Selection) -> list[Contender]:
+    given = [name for name in (selection.direct, *selection.scaled) if name and is_path(name)]
+    named = {one.strategy.name for name in given for one in _named(name, variants)}
+    names = dict.fromkeys(one.strategy for one in variants if one.strategy not in named)
+    found = {name: _as_bundled(name, variants) for name in names}
+    if missing := [name for name in names if not found[name]]:
+        logger.warning(
+            "Left out %s. To use a strategy that is not bundled, give its file as --direct or "
+            "--scaled.",
+            listing(missing),
+        )
+    return [contender for contenders in found.values() for contender in contenders]
+
+
+def _as_bundled(name: str, variants: Sequence[Variant]) -> list[Contender]:
+    return _contenders(load_strategy(name), variants) if find_bundled(name) else []
+
+
+def _contenders(strategy: Strategy, variants: Sequence[Variant]) -> list[Contender]:
+    by_label: dict[str, list[Variant]] = {}
+    for variant in variants:
+        if (variant.strategy, variant.strategy_digest) == (strategy.name, strategy.digest):
+            by_label.setdefault(variant.label, []).append(variant)
+    return [Contender(strategy, members) for members in by_label.values()]
+
+
+def _answers(store: Store, contender: Contender) -> dict[int, tuple[bool, int, float | None]]:
+    """Verdict, cost and confidence, by row. A failure would look cheap, so it is left out."""
+    return {
+        result.row: (result.correct, result.cost, result.confidence)
+        for variant in contender.variants
+        for result in store.results(variant)
+        if result.correct is not None and result.calls
+    }
+
+
+def _mean_cost(store: Store, contender: Contender) -> float:
+    costs = [cost for _, cost, _ in _answers(store, contender).values()]
+    return sum(costs) / len(costs) if costs else np.inf
+
+
+def _groups(store: Store, contender: Contender) -> dict[int, int]:
+    """Each row's group, numbered across data sets. A row that is in two of them counts once."""
+    group_of: dict[int, int] = {}
+    first = 0
+    for variant in contender.variants:
+        data = read_data(store, variant.dataset)
+        for row, position in data.positions.items():
+            group_of.setdefault(row, first + int(data.groups[position]))
+        first += len(data.groups)
+    return group_of
