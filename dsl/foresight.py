@@ -78,7 +78,8 @@ class Foresight:
 
     def _for_all_votes(self, value: Value, scope: Scope, without_votes: object) -> list[Any]:
         found = [without_votes]
-        for self._votes in _top_two_counts(len(self._voters or ())):
+        for votes in _top_two_counts(len(self._voters or ())):
+            self._votes = votes
             found.append(self._render(value, scope))
             if found[-1] is UNKNOWN or self.is_spent:
                 return [UNKNOWN]

@@ -34,3 +34,12 @@ def test_it_imports_no_model_or_graph_library():
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output.splitlines() == ["self_refine: ok", "set()"]
+
+
+def test_a_warning_fails_only_when_strict(tmp_path):
+    file = tmp_path / "s.yaml"
+    file.write_text("params: {k: 1}\nnodes: {a: {type: cot}}\noutput: '{{ a }}'")
+    result = run_check(file)
+    assert (result.exit_code, result.stdout) == (0, f"{file}: 1 warning\n")
+    assert result.stderr == f"{file}:1:10: warning: the param 'k' is never used\n"
+    assert run_check(file, "--strict").exit_code == 2

@@ -2,6 +2,7 @@
 
 import json
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,7 +14,7 @@ from tts_graph.errors import TtsGraphError
 
 if TYPE_CHECKING:
     from tts_graph.graph_runtime.graph import StrategyGraph
-    from tts_graph.graph_runtime.state import Result
+    from tts_graph.graph_runtime.state import Finished, Result
     from tts_graph.graph_runtime.task import Task
 
 EXAMPLE_QUESTION = "Which region sold the most bicycles?"
@@ -48,6 +49,13 @@ def run(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the result, with every call, as JSON.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print every prompt, without loading a model.")
+    ] = False,
+    trace: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Write a page that shows every call."),
+    ] = None,
     *,
     options: ModelOptions,
 ) -> None:
@@ -60,11 +68,22 @@ def run(
     checked = load_strategy(strategy)
     params = checked.bind(given_params(ctx, assignments, checked.params), from_text=True)
     task = _read_task(question, image, choice, kind)
+    if dry_run:
+        from tts_graph.cli.dry_run import print_dry_run
+
+        if trace:
+            raise TtsGraphError("--trace needs a real run; leave out --dry-run")
+        print_dry_run(checked, params, task, options, as_json)
+        return
     with stderr.status("Loading the model"):
+        from tts_graph.cli.trace import Tracer
+
+        tracer = Tracer(trace) if trace else None
         setup = options.load([checked])
         from tts_graph.graph_runtime.graph import compile_strategy
 
-    result = _run_live(compile_strategy(checked, setup, params), task)
+    graph = compile_strategy(checked, tracer.watching(setup) if tracer else setup, params)
+    result, nodes = _run_live(graph, task)
     if as_json:
         about = {"strategy": checked.name, "model": setup.model.identity["model"]}
         typer.echo(json.dumps({**about, **result}, indent=2))
@@ -72,6 +91,8 @@ def run(
         from tts_graph.cli.summary import print_summary
 
         print_summary(result, task)
+    if tracer:
+        tracer.write(f"{checked.name} on {setup.model.identity['model']}", task, result, nodes)
 
 
 def _read_task(
@@ -88,7 +109,7 @@ def _read_task(
     return read_task(EXAMPLE_QUESTION, [chart], EXAMPLE_CHOICES)
 
 
-def _run_live(graph: "StrategyGraph", task: "Task") -> "Result":
+def _run_live(graph: "StrategyGraph", task: "Task") -> tuple["Result", dict[str, "Finished"]]:
     from tts_graph.cli.progress import Progress
 
     progress = Progress(node.name for node in graph.strategy.nodes)
@@ -99,14 +120,13 @@ def _run_live(graph: "StrategyGraph", task: "Task") -> "Result":
         "kind": task.kind,
     }
     state: Any = None
+    nodes: dict[str, Finished] = {}
     with progress.shown():
-        modes = ["custom", "values"]
-        for mode, chunk in graph.stream(
-            given, stream_mode=modes, output_keys=graph.output_channels
-        ):
+        for mode, chunk in graph.stream(given, stream_mode=["custom", "values"]):
             if mode == "custom":
                 progress.update(chunk)
             else:
                 state = chunk
-    result: Result = state
-    return result
+                nodes |= state.get("finished") or {}
+    result: Any = {key: state[key] for key in graph.output_channels if key in state}
+    return result, nodes

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from tts_graph.dsl.strategy import Param, Strategy
 
 _LEGEND = (
-    "Calls are for a question with one image, and the default params. In a range, the replies decide. "
-    "A chain without <answer> tags costs one more call, the second round; "
-    "Worst is the most calls if every chain does."
+    "Calls are for a question with one image, and the default params. In a range, the replies "
+    "decide. A chain without <answer> tags costs one more call, the second round; Worst is the "
+    "most calls if every chain does."
 )
 _UNBOUNDED = "the task or the replies decide how long a loop is"
 _MAX_DEFAULT_CHARACTERS = 24
