@@ -1,5 +1,6 @@
 """The decode step: static shapes in a few batch sizes, recorded once and then replayed."""
 
+import logging
 from array import array
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,10 +12,13 @@ from torch import Tensor
 from tts_graph.backends.local.attention import DecodePlan
 from tts_graph.backends.local.kernels import Step
 from tts_graph.backends.local.prefix_tree import SCRATCH_SLOT
+from tts_graph.backends.local.probe import ProbedPlan, ProbedRow
 from tts_graph.backends.local.runner import Runner
 
 # Recording costs several plain steps, so a batch size that is only passed through is not recorded.
 _STEPS_BEFORE_RECORDING = 3
+
+log = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
@@ -33,6 +37,7 @@ _PADDING = Entry(token=0, position=0, write=SCRATCH_SLOT, start=0, length=1)
 @dataclass(slots=True)
 class _Bucket:
     entries: Tensor
+    plan: DecodePlan
     step: Step
     uses: int = 0
 
@@ -41,6 +46,7 @@ class _Bucket:
 class Batch:
     entries: list[Entry] = field(default_factory=list)
     context: "array[int]" = field(default_factory=lambda: array("i"))
+    probed: list[tuple[ProbedRow, int]] = field(default_factory=list)  # with their entries
 
 
 class Decoder:
@@ -63,10 +69,23 @@ class Decoder:
         bucket = self._buckets.get(size) or self._add_bucket(size)
         padded = batch.entries + [_PADDING] * (size - len(batch.entries))
         bucket.entries.copy_(torch.tensor(padded).T)
+        if batch.probed:
+            return self._probe(bucket, batch)
         if bucket.uses == _STEPS_BEFORE_RECORDING and self._runner.kernels.record:
-            bucket.step = self._runner.kernels.record(bucket.step)
+            try:
+                bucket.step = self._runner.kernels.record(bucket.step)
+            except RuntimeError as error:
+                log.warning("decode steps of %d rows are slower, being unrecorded: %s", size, error)
         bucket.uses += 1
         return bucket.step()[: len(batch.entries)]
+
+    def _probe(self, bucket: _Bucket, batch: Batch) -> Tensor:
+        """Not recorded, as the probe's shapes change with every step."""
+        tokens, positions, *_ = bucket.entries
+        plan = ProbedPlan(bucket.plan, batch.probed)
+        logits = self._runner.logits(tokens, positions[None], plan)
+        plan.hand_over()
+        return logits[: len(batch.entries)]
 
     def _add_bucket(self, size: int) -> _Bucket:
         entries = torch.zeros(len(_PADDING), size, dtype=torch.int64, device=self._runner.device)
@@ -74,7 +93,7 @@ class Decoder:
         kernel = self._runner.kernels.decode_attention
         plan = DecodePlan(writes, starts, lengths, self._context, kernel)
         step = partial(self._runner.logits, tokens, positions[None], plan)
-        self._buckets[size] = _Bucket(entries, step)
+        self._buckets[size] = _Bucket(entries, plan, step)
         return self._buckets[size]
 
 

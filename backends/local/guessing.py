@@ -5,6 +5,7 @@ A guess counts only if it is the token that is drawn anyway, so replies do not c
 
 from collections.abc import Sequence
 
+from tts_graph.backends.local.probe import ProbedRow
 from tts_graph.backends.local.row import Row
 
 # How many tokens must repeat an earlier stretch, and how many that are worth guessing.
@@ -14,7 +15,7 @@ _MATCHES = ((6, 15), (3, 3))
 def guess(row: Row, most: int) -> Sequence[int]:
     """What followed the last time that the row's closing tokens occurred."""
     most = min(most, row.max_tokens - row.generated - 1)
-    if most < 1 or row.request.drop_images_after is not None:
+    if most < 1 or row.request.drop_images_after is not None or isinstance(row, ProbedRow):
         return ()
     if row.forced:
         return row.forced[row.generated :][:most]

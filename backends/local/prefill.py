@@ -1,8 +1,9 @@
 """Reading prompts into the cache, many rows to a forward pass."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from tts_graph.backends.local.prefix_tree import SCRATCH_SLOT
 from tts_graph.backends.local.prompt import ImageSpan
 from tts_graph.backends.local.row import Row
 from tts_graph.backends.local.runner import Runner
-from tts_graph.backends.local.vision import joined_features
+from tts_graph.backends.local.vision import Picture, joined_features
 
 # Bounds the activations of one pass. Only an image's tokens, which cannot be split, exceed it.
 PASS_TOKENS = 2048
@@ -28,6 +29,7 @@ class Piece:
     start: int
     stop: int
     known: int
+    features: Mapping[Picture, Any]
 
     @property
     def spans(self) -> list[ImageSpan]:
@@ -57,7 +59,7 @@ class Piece:
         return Segment(self.stop - self.start, context, flags)
 
 
-def pieces(row: Row, known: int) -> list[Piece]:
+def pieces(row: Row, known: int, features: Mapping[Picture, Any]) -> list[Piece]:
     """Split what a row still has to read, which is all it holds slots for after the `known`."""
     stop = len(row.slots)
     if known == stop:
@@ -65,7 +67,7 @@ def pieces(row: Row, known: int) -> list[Piece]:
     start = _outside_images(row, known)
     cuts = {_outside_images(row, cut) for cut in range(start, stop, PASS_TOKENS)}
     cuts |= {min(max(cut, start), stop) for cut in (row.prompt_length, blind_from(row), stop)}
-    return [Piece(row, *bounds, known) for bounds in pairwise(sorted(cuts))]
+    return [Piece(row, *bounds, known, features) for bounds in pairwise(sorted(cuts))]
 
 
 def _outside_images(row: Row, index: int) -> int:
@@ -75,7 +77,9 @@ def _outside_images(row: Row, index: int) -> int:
 def prefill(runner: Runner, work: Iterable[Piece]) -> None:
     """Pieces run in order, so one may rely on slots that an earlier one fills."""
     for batch in _passes(work):
-        features = [p.features for piece in batch for span in piece.spans for p in span.pictures]
+        features = [
+            piece.features[p] for piece in batch for span in piece.spans for p in span.pictures
+        ]
         tokens = [token for piece in batch for token in piece.row.tokens[piece.start : piece.stop]]
         writes = [slot for piece in batch for slot in piece.writes()]
         positions = np.concatenate([piece.positions() for piece in batch], axis=1)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from typing import Any
 
 from tts_graph.backends.base import BackendError
 from tts_graph.backends.local.checkpoint import Checkpoint
@@ -12,10 +13,12 @@ from tts_graph.backends.local.engine import Engine
 from tts_graph.backends.local.guessing import guess
 from tts_graph.backends.local.prefill import PASS_TOKENS, Piece, pieces, prefill
 from tts_graph.backends.local.prefix_tree import SCRATCH_SLOT, PrefixTree
+from tts_graph.backends.local.probe import ProbedRow
 from tts_graph.backends.local.prompt import Prompter
 from tts_graph.backends.local.row import Row
 from tts_graph.backends.local.runner import Runner
 from tts_graph.backends.local.sampler import Order, sample
+from tts_graph.backends.local.vision import Picture
 
 # Slots left free for each running row when another is admitted, so that few are put back.
 _HEADROOM = 16
@@ -76,17 +79,19 @@ class Scheduler(Engine):
             known = self.tree.hold_prefix(keys)
             missing = len(keys) - len(known)
             fits = missing + 1 + _HEADROOM * len(self.running) <= self.tree.room
-            if not fits or (missing and tokens >= PASS_TOKENS) or not self._encode_images(row):
+            if not fits or (missing and tokens >= PASS_TOKENS):
                 self.tree.release(known)
-                if row.done:
-                    continue
                 self.requeue([row])
                 break
+            features = self._encode_images(row, len(known))
+            if row.done:
+                self.tree.release(known)
+                continue
             self.running.append(row)
             row.slots.extend(known)
             for key in keys[len(known) :]:
                 row.slots.append(self.tree.hold_next(row.slots, key)[0])
-            work += pieces(row, len(known))
+            work += pieces(row, len(known), features)
             tokens += missing
         return work
 
@@ -104,14 +109,14 @@ class Scheduler(Engine):
             row.fail(error)
         return not row.done
 
-    def _encode_images(self, row: Row) -> bool:
+    def _encode_images(self, row: Row, known: int) -> dict[Picture, Any]:
+        """The features of the row's images that are not wholly among its `known` tokens."""
+        pictures = (p for span in row.prompt.spans if span.stop > known for p in span.pictures)
         try:
-            for span in row.prompt.spans:
-                for picture in span.pictures:
-                    self.prompter.vision.encode(picture)
+            return {p: self.prompter.vision.features(p, row.request.images) for p in pictures}
         except Exception as error:
             row.fail(error)
-        return not row.done
+            return {}
 
     def _make_room(self) -> None:
         """Put the newest rows back in the queue. What they lose from the cache is recomputed."""
@@ -129,6 +134,8 @@ class Scheduler(Engine):
         for row, guessed in zip(self.running, guesses, strict=True):
             entries = self._add_entries(batch, entry_of_slot, row, guessed)
             orders += [row.order(entry, ahead) for ahead, entry in enumerate(entries)]
+            if isinstance(row, ProbedRow):
+                batch.probed.append((row, entries[0]))
         self._fit_store()
         draws = iter(sample(self.decoder.logits(batch), orders, self._end_tokens))
         for row, guessed in zip(self.running, guesses, strict=True):

@@ -15,7 +15,8 @@ from tts_graph.backends.images import Image
 from tts_graph.backends.local.checkpoint import Checkpoint
 from tts_graph.backends.local.families import Family
 
-_KEPT_IMAGE_TOKENS = 16_384
+_KEPT_FEATURE_TOKENS = 16_384
+_KEPT_PICTURES = 1024
 
 
 @dataclass(eq=False)
@@ -25,8 +26,7 @@ class Picture:
     digests: tuple[str, ...]
     tokens: list[list[int]]  # what stands for each image in the prompt
     grid: torch.Tensor | None  # the patch grid, for models with positions in several axes
-    pixel_inputs: dict[str, Any]  # emptied once `features` is set
-    features: Any = None
+    pixel_inputs: dict[str, Any]  # emptied when it is encoded
 
     @property
     def token_count(self) -> int:
@@ -39,36 +39,50 @@ class Vision:
         # A CPU is fastest on what fits in its cache, and a GPU on all the tiles at once.
         self._tile_axis = family.tile_axis if checkpoint.model.device.type == "cpu" else None
         self._in_use: WeakValueDictionary[tuple[str, ...], Picture] = WeakValueDictionary()
-        self._recent: OrderedDict[tuple[str, ...], Picture] = OrderedDict()
+        # A picture is small. It is kept for longer than its features, since a prompt whose image
+        # is in the prefix cache needs only its tokens.
+        self._recent: OrderedDict[Picture, None] = OrderedDict()
+        self._features: OrderedDict[Picture, Any] = OrderedDict()
 
     def picture(self, images: Sequence[Image]) -> Picture:
         """Preprocess, which is enough to know the prompt's length."""
         digests = tuple(image.digest for image in images)
-        if digests in self._recent:
-            self._recent.move_to_end(digests)
         picture = self._in_use.get(digests) or self._preprocess(digests, images)
         self._in_use[digests] = picture
+        if picture in self._recent:
+            self._recent.move_to_end(picture)
         return picture
 
-    def encode(self, picture: Picture) -> None:
-        """Run the vision tower, unless it has seen this picture."""
-        if picture.features is not None:
-            return
+    def features(self, picture: Picture, images: Sequence[Image]) -> Any:
+        """What the vision tower makes of a picture, whose own images are among `images`."""
+        if picture not in self._features:
+            by_digest = {image.digest: image for image in images}
+            own = [by_digest[digest] for digest in picture.digests]
+            inputs = picture.pixel_inputs or self._preprocess(picture.digests, own).pixel_inputs
+            picture.pixel_inputs = {}
+            self._features[picture] = self._encode(inputs)
+            self._recent[picture] = None
+        self._features.move_to_end(picture)
+        self._forget_oldest()
+        return self._features[picture]
+
+    def _forget_oldest(self) -> None:
+        excess = sum(picture.token_count for picture in self._features) - _KEPT_FEATURE_TOKENS
+        while excess > 0 and len(self._features) > 1:
+            excess -= self._features.popitem(last=False)[0].token_count
+        if len(self._recent) > _KEPT_PICTURES:
+            self._recent.popitem(last=False)
+
+    def _encode(self, pixel_inputs: dict[str, Any]) -> Any:
         model = self._checkpoint.model
         encode = model.base_model.get_image_features
         wanted = inspect.signature(encode).parameters
         inputs = {
             name: value.to(model.device, model.dtype if value.is_floating_point() else None)
-            for name, value in picture.pixel_inputs.items()
+            for name, value in pixel_inputs.items()
             if name in wanted
         }
-        parts = [encode(**part, return_dict=True) for part in self._split(inputs)]
-        picture.features = joined_features(parts)
-        picture.pixel_inputs = {}
-        self._recent[picture.digests] = picture
-        excess = sum(kept.token_count for kept in self._recent.values()) - _KEPT_IMAGE_TOKENS
-        while excess > 0 and len(self._recent) > 1:
-            excess -= self._recent.popitem(last=False)[1].token_count
+        return joined_features([encode(**part, return_dict=True) for part in self._split(inputs)])
 
     def _split(self, inputs: dict[str, torch.Tensor]) -> list[dict[str, torch.Tensor]]:
         if self._tile_axis is None:

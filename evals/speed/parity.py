@@ -22,7 +22,7 @@ def logprob_errors(
 ) -> tuple[float, float]:
     """The mean distance from stock float32 of the engine, and of the stock model, in `dtype`."""
     model = LocalModel(name, device=device, dtype=dtype, image_size=_IMAGE_SIZE)
-    lengths = {"min_tokens": _TOKENS, "max_tokens": _TOKENS}
+    lengths: dict[str, Any] = {"min_tokens": _TOKENS, "max_tokens": _TOKENS}
     rows = [
         Row(
             Request(

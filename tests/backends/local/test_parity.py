@@ -53,12 +53,13 @@ def check_parity(load, requests, expected):
 
 
 @pytest.mark.parametrize("family", EXACT)
-def test_engine_matches_stock(tiny, family):
+def test_engine_matches_stock(tiny, family, caplog):
     requests = mixed_requests(family)
     expected = stock_tokens(load_stock(tiny(family)), requests)
     assert len(set(map(tuple, expected))) > len(expected) // 2
     model = check_parity(lambda: LocalModel(tiny(family), dtype="float32"), requests, expected)
     assert isinstance(model.engine, Scheduler)
+    assert "unrecorded" not in caplog.text
 
 
 @pytest.mark.parametrize("family", ["qwen3_vl", "mistral"])

@@ -22,7 +22,7 @@ from tests.backends.local.driving import (
     written,
 )
 from tts_graph.backends.base import BackendError, Message
-from tts_graph.backends.local import prefill, scheduler
+from tts_graph.backends.local import prefill, scheduler, vision
 from tts_graph.backends.local.row import Row
 
 
@@ -43,6 +43,18 @@ def test_an_image_is_encoded_once_and_a_prefix_is_read_once(load, monkeypatch):
     engine_tokens(model, [ask("What is it? Look again.", noise(1))])
     assert len(encodes) == 1
     assert len(reads[1][0]) < len(" Look again.") + 15
+
+
+def test_a_cached_image_needs_no_features_and_an_uncached_one_gets_them_again(load, monkeypatch):
+    monkeypatch.setattr(vision, "_KEPT_FEATURE_TOKENS", 1)
+    model = load()
+    encodes = spy(monkeypatch, model.engine.checkpoint.model.base_model, "get_image_features")
+    engine_tokens(model, [ask("First?", noise(1)), ask("First?", noise(2))])
+    engine_tokens(model, [ask("Second?", noise(1))])
+    assert len(encodes) == 2
+    elsewhere = [ask("Both?", noise(2), noise(1))]
+    assert engine_tokens(model, elsewhere) == engine_tokens(load(), elsewhere)
+    assert len(encodes) == 3
 
 
 async def test_a_second_round_continues_the_first_rounds_cache(load, monkeypatch):
