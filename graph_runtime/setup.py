@@ -17,6 +17,7 @@ class Setup:
     prefill: str | None = None  # the default of `expect: tags` samples
     temperature: float | None = None  # the default of all samples
     top_p: float | None = None  # likewise
+    drop_images_after: int | None = None  # likewise
 
     def backend(self, role: str | None) -> Backend:
         return self.roles.get(role or "", self.model)

@@ -39,6 +39,7 @@ def _with_defaults(keys: SampleKeys, context: Context) -> SampleKeys:
         "prefill": setup.prefill,
         "temperature": setup.temperature or 0.0,
         "top_p": setup.top_p or 1.0,
+        "drop_images_after": setup.drop_images_after,
         **context.sample_defaults,
     }
     if keys.expect != "tags":
@@ -87,7 +88,7 @@ async def _chain(request: Request, keys: SampleKeys, context: Context) -> Reply:
     # It continues the first round's conversation, so the engine has all but the last turn cached.
     follow_up = Request(
         messages=(
-            *request.messages,
+            *_still_seen(request, chain),
             Message("assistant", chain.text),
             Message("user", context.task.second_round_prompt),
         ),
@@ -95,6 +96,13 @@ async def _chain(request: Request, keys: SampleKeys, context: Context) -> Reply:
     )
     second = await _ask(follow_up, keys, context, second_round=True)
     return chain if second.answer is None else chain.with_answer_of(second)
+
+
+def _still_seen(request: Request, chain: Reply) -> tuple[Message, ...]:
+    """Images that were dropped during a chain do not come back for its second round."""
+    if request.drop_images_after is None or chain.tokens <= request.drop_images_after:
+        return request.messages
+    return tuple(replace(message, images=()) for message in request.messages)
 
 
 async def _ask(
