@@ -36,7 +36,7 @@ class Worker:
         except Exception as error:
             self._failure = BackendError(describe_error(error))
         else:
-            self._backends = {None: models.main, **models.roles}
+            self._backends = dict([(None, models.main), *models.roles.items()])
             self._parameters = models.parameters
 
     async def describe(self) -> tuple[Identities, int | None] | BackendError:

@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from tests.backends.remote.mock_server import Refusal, Reply
 from tests.evals.running.helpers import TAGGED, query, write_rows
+from tests.tts_graph.test_docs import blocks
 from tts_graph import ScriptedModel, evaluate
 from tts_graph.cli.app import app
 from tts_graph.cli.eval_progress import EvalProgress
@@ -146,3 +147,13 @@ def test_the_bar_has_the_running_accuracy_and_the_time_left():
     with stderr.capture() as captured:
         stderr.print(progress)
     assert all(part in captured.get() for part in (r"[red]m\x1b", "4/8", "left", "75.0%"))
+
+
+def test_the_examples_in_the_docs_run(command, loaded, tmp_path, capsys):
+    (tmp_path / "questions.csv").write_text("question,answer,Solution,image\nWhich?,C,C,red.png\n")
+    (tmp_path / "refine.yaml").write_text(*blocks("evaluation.md", "yaml"))
+    assert "Models: 2. Rows: 1,741" in command("--experiment refine.yaml --dry-run").stdout
+    [session] = blocks("evaluation.md", "console")
+    assert session.partition("\n")[2] == command("--experiment paper --dry-run").stdout
+    exec("\n".join(blocks("evaluation.md", "python")), {})
+    assert "self_refine k=2 300 1.0" in capsys.readouterr().out

@@ -1,9 +1,16 @@
 """On a real Ray cluster on this machine."""
 
+import json
+import os
+import subprocess
+import sys
+
 import psutil
 import pytest
+import ray
 
-from tests.evals.running.helpers import query, write_rows
+from tests.backends.remote.mock_server import Reply
+from tests.evals.running.helpers import TAGGED, query, write_rows
 from tests.evals.running.ray_models import Loader
 from tts_graph import ScriptedModel, TtsGraphError, evaluate
 from tts_graph.evals.running import ray_workers
@@ -50,6 +57,23 @@ def test_a_worker_that_dies_loses_nothing(tmp_path, monkeypatch, restarts):
         0,
         12,
     )
+
+
+def test_the_command_joins_a_running_cluster(server, data, out):
+    server.respond = lambda body: Reply([TAGGED])
+    address = ray.get_runtime_context().gcs_address
+    flags = [
+        f"--data={data}",
+        f"--out={out}",
+        f"--ray-address={address}",
+        f"--base-url={server.url}",
+    ]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "tts_graph", "eval", "cot", "--model=m", "--json", *flags],
+        env={**os.environ, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"},  # stay on loopback
+        timeout=120,
+    )
+    assert json.loads(printed)["results"][0]["correct"] == 2
 
 
 def test_a_model_that_workers_cannot_load_is_a_plain_error(tmp_path):
