@@ -19,6 +19,8 @@ from tts_graph.graph_runtime.task import TaskError
 
 _MAX_TOOL_NAME = 64
 
+_ToolReply = tuple[str, dict[str, Any]]
+
 
 def as_node(
     graph: StrategyGraph,
@@ -71,13 +73,13 @@ def as_tool(
     _require_graph(graph)
     chain = RunnableLambda(_tool_question) | graph
 
-    def ask(config: RunnableConfig, **arguments: Any) -> tuple[str, dict[str, Any]]:
+    def ask(question: str, config: RunnableConfig, **others: Any) -> _ToolReply:
         with _mistakes_go_to_the_agent():
-            return _tool_reply(chain.invoke(arguments, config))
+            return _tool_reply(chain.invoke({"question": question, **others}, config))
 
-    async def ask_async(config: RunnableConfig, **arguments: Any) -> tuple[str, dict[str, Any]]:
+    async def ask_async(question: str, config: RunnableConfig, **others: Any) -> _ToolReply:
         with _mistakes_go_to_the_agent():
-            return _tool_reply(await chain.ainvoke(arguments, config))
+            return _tool_reply(await chain.ainvoke({"question": question, **others}, config))
 
     strategy = graph.strategy
     return StructuredTool(
@@ -105,7 +107,7 @@ def _tool_question(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _tool_reply(result: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def _tool_reply(result: dict[str, Any]) -> _ToolReply:
     return result.pop("messages")[0].text, result
 
 

@@ -113,7 +113,7 @@ class ChatStrategy(BaseChatModel, _Settings):
 
     def _get_ls_params(self, stop: list[str] | None = None, **options: Any) -> LangSmithParams:
         shared = super()._get_ls_params(stop or self.stop, **options)
-        name = self._program.plan.strategy.name
+        name = options.get("model", self._program.plan.strategy.name)
         return {**shared, "ls_provider": "tts_graph", "ls_model_name": name}
 
     def bind_tools(self, *tools: Any, **options: Any) -> NoReturn:

@@ -1,9 +1,11 @@
 import asyncio
+import time
 
 import PIL.Image
 
 from tts_graph import ScriptedModel
 from tts_graph.backends.base import BackendError
+from tts_graph.backends.images import load_image
 
 ANSWER = "Because. <answer>7</answer>"
 
@@ -18,6 +20,27 @@ def prompt_of(request):
 
 def prompts(model):
     return [prompt_of(request) for request in model.requests]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 3
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return condition()
+
+
+def image_block(colour="red"):
+    return {"type": "image_url", "image_url": {"url": load_image(picture(colour)).to_data_url()}}
+
+
+def about(text, colour="red"):
+    """A user's message with an image."""
+    return {"role": "user", "content": [{"type": "text", "text": text}, image_block(colour)]}
+
+
+def colours(images):
+    names = {load_image(picture(name)): name for name in ("red", "green", "blue")}
+    return [names.get(image, "other") for image in images]
 
 
 def echo(**options):

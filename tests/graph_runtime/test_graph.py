@@ -1,6 +1,5 @@
 import asyncio
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypedDict
 
@@ -11,7 +10,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 import tts_graph
-from tests.graph_runtime.helpers import ANSWER, Gate, echo, picture, prompts
+from tests.graph_runtime.helpers import ANSWER, Gate, echo, eventually, picture, prompts
 from tts_graph import LimitError, Limits, ScriptedModel, TtsGraphError
 
 TASK = {"question": "Q?"}
@@ -22,13 +21,6 @@ ECHO = 'nodes: {a: {type: sample, prompt: "{{ question }}"}}\noutput: "{{ a }}"'
 def parallel(*node_prompts):
     nodes = (f"n{i}: {{type: sample, prompt: {prompt}}}" for i, prompt in enumerate(node_prompts))
     return f'nodes: {{{", ".join(nodes)}}}\noutput: "{{{{ n0 }}}}"'
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 3
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.005)
-    return condition()
 
 
 def test_the_graphs_nodes_and_edges_are_the_strategys():

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from tests.graph_runtime.helpers import ANSWER, Gate
@@ -46,3 +48,38 @@ def test_loops_without_calls_are_stopped(ask, write, loop, monkeypatch):
 def test_a_limit_must_be_positive(limit):
     with pytest.raises(TtsGraphError, match="above 0"):
         Limits(**limit)
+
+
+LARGE = "\"{{ 'x' * 900000 }}{{ item }}\""
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        f'type: value, of: {LARGE}, for_each: "{{{{ range(1000) }}}}"',
+        f"type: value, of: {LARGE}, for_each: [1], repeat: 10000, keep: all",
+        f'type: sample, prompt: {LARGE}, for_each: "{{{{ range(1000) }}}}"',
+        f"type: sample, prompt: {LARGE}, for_each: [1], n: 1000",
+        f'type: cot, question: {LARGE}, for_each: "{{{{ range(1000) }}}}"',
+        f'type: refine, solution: {LARGE}, for_each: "{{{{ range(1000) }}}}"',
+        'type: large.yaml, for_each: "{{ range(1000) }}"',
+    ],
+)
+def test_many_large_renderings_are_stopped_before_they_fill_memory(ask, write, node, monkeypatch):
+    monkeypatch.setattr("tts_graph.graph_runtime.limits.BYTES_PER_CALL", 10_000)
+    write("nodes: {a: {type: value, of: 9}}\noutput: \"{{ 'x' * 100000 * a }}\"", "large")
+    tracemalloc.start()
+    try:
+        with pytest.raises(LimitError, match="20 MB of prompts and values"):
+            ask(f'nodes: {{a: {{{node}}}}}\noutput: "{{{{ a | length }}}}"', ScriptedModel(ANSWER))
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_output_cannot_print_one_reply_without_end(ask):
+    with pytest.raises(LimitError, match="256 MB"):
+        ask(
+            'nodes: {a: {type: cot}}\noutput: "{{ [a] * 5000 }}"',
+            ScriptedModel("x" * 60_000 + ANSWER),
+        )

@@ -1,6 +1,10 @@
+from unittest.mock import patch
+
 import pytest
 
 from tts_graph import ScriptedModel
+from tts_graph.dsl import keys, sandbox
+from tts_graph.graph_runtime.primitives import PRIMITIVES
 from tts_graph.models import ModelLoader
 
 
@@ -22,3 +26,10 @@ def loaded(monkeypatch):
 
     monkeypatch.setattr(ModelLoader, "_load", load)
     return models
+
+
+@pytest.fixture
+def registry():
+    """Forget the primitives and filters that a test registers."""
+    with patch.dict(PRIMITIVES), patch.dict(keys.PRIMITIVES), patch.dict(sandbox.SANDBOX.filters):
+        yield

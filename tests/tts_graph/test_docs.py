@@ -2,6 +2,7 @@ import re
 import shlex
 import shutil
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -27,11 +28,15 @@ def test_the_command_reference_is_current():
     assert PAGE.read_text(encoding="utf-8") == updated_page(), hint
 
 
-def test_the_python_examples_run(monkeypatch, capsys):
+@pytest.mark.usefixtures("registry")
+@pytest.mark.parametrize(("page", "start"), [("python.md", "B "), ("agents.md", "B\n")])
+def test_the_python_examples_run(page, start, monkeypatch, capsys):
+    for strategy in blocks(page, "yaml"):  # each names its file in its first line
+        Path(strategy.split()[1]).write_text(strategy)
     model = tts_graph.ScriptedModel("<answer>B</answer>")
     monkeypatch.setitem(vars(tts_graph), "LocalModel", lambda *names, **options: model)
-    exec("\n".join(blocks("python.md", "python")), {})
-    assert capsys.readouterr().out.startswith("B ")
+    exec("\n".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out.startswith(start)
 
 
 @pytest.mark.parametrize("line", "".join(blocks("cli.md", "sh")).replace("\\\n", "").splitlines())
