@@ -87,7 +87,8 @@ class _Explorer:
     def _rounds(self, node: Node, scope: Scope, rounds: Any, start: Any) -> list[_Outcome]:
         if not _is_count(rounds):
             return [self._any_rounds(node, scope, Calls())]
-        going, ended = [_Outcome([])], []  # each holds a history
+        going = [_Outcome([])]  # each holds a history
+        ended: list[_Outcome] = []
         is_pooled = False
         for _ in range(rounds):
             if not going:

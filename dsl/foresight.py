@@ -61,8 +61,9 @@ class Foresight:
 
     def values(self, value: Value, scope: Scope) -> list[Any]:
         """Each thing that the value can be. Every name that is not known is UNKNOWN in `scope`."""
-        if value.bare_name in scope and not isinstance(scope[value.bare_name], Value):
-            return [scope[value.bare_name]]
+        name = value.bare_name or ""
+        if name in scope and not isinstance(scope[name], Value):
+            return [scope[name]]
         if self.is_spent or _holds_unknown(value, scope):
             return [UNKNOWN]
         self._voters, self._votes = None, [0, 0]

@@ -45,7 +45,7 @@ def strategy_schema() -> Schema:
         "param": {"if": {"type": "object"}, "then": _object(ParamKeys)},
         "node": _node(types),
         **{f"key_{key}": schema for key, schema in shared.items()},
-        **{f"type_{name}": schema for name, schema in types.items()},
+        **{f"type_{name}": {"title": name, **schema} for name, schema in types.items()},
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -82,7 +82,7 @@ def _templated_keys(*models: type[Keys]) -> dict[str, Schema]:
 
 def _or_template(schema: Schema) -> Schema:
     """The schema, with a template allowed for the whole value and for each item in it."""
-    notes = {key: schema[key] for key in ("description", "default") if key in schema}
+    notes: Schema = {key: schema[key] for key in ("description", "default") if key in schema}
     rules = {key: rule for key, rule in schema.items() if key not in notes}
     if not rules:
         return notes

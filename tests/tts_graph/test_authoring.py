@@ -92,7 +92,7 @@ def test_show_keeps_a_files_text_as_text():
     )
     shown = cli("show", "s.yaml").stdout
     assert "[red]x\\x1b[2J" in shown
-    assert "0+ calls: the task or the replies decide" in shown
+    assert "0+ calls: no upper bound was found" in shown
 
 
 def test_show_prints_mermaid_alone():

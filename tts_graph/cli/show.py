@@ -21,7 +21,10 @@ _LEGEND = (
     "decide. A chain without <answer> tags costs one more call, the second round; Worst is the "
     "most calls if every chain does."
 )
-_UNBOUNDED = "the task or the replies decide how long a loop is"
+_UNBOUNDED = (
+    "no upper bound was found: the task or the replies decide how long a loop is, "
+    "or there are too many paths to follow"
+)
 _MAX_DEFAULT_CHARACTERS = 24
 
 
