@@ -73,9 +73,9 @@ class Task:
 
     @property
     def question(self) -> str:
-        """The stem and its lettered options, unless it already holds them."""
+        """The stem and its lettered options, unless it holds them. An empty one is a gap."""
         lettered = zip(LETTERS, self.choices, strict=False)
-        options = "\n".join(f"{letter}. {choice}" for letter, choice in lettered)
+        options = "\n".join(f"{letter}. {choice}" for letter, choice in lettered if choice)
         return self.stem if options in self.stem else f"{self.stem}\n{options}"
 
     @property
@@ -160,9 +160,9 @@ def _read_choices(choices: object) -> tuple[str, ...]:
     if len(choices) > len(LETTERS):
         raise TaskError(f"a question may have at most {len(LETTERS)} choices, not {len(choices)}")
     for letter, choice in zip(LETTERS, choices, strict=False):
-        if not isinstance(choice, str | int | float) or not str(choice).strip():
-            raise TaskError(f"choice {letter} must be text that is not empty, not {choice!r:.60}")
-    return tuple(map(str, choices))
+        if not isinstance(choice, str | int | float):
+            raise TaskError(f"choice {letter} must be text, not {choice!r:.60}")
+    return tuple(str(choice) if str(choice).strip() else "" for choice in choices)
 
 
 def _read_kind(kind: object, choices: Sequence[str]) -> Kind:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +10,7 @@ from tts_graph.backends.local.devices import DeviceMap
 from tts_graph.backends.local.engine import Engine
 from tts_graph.backends.local.loading import load_engine
 from tts_graph.backends.local.row import Row
+from tts_graph.backends.option_scores import Spelling, exclusive_logprobs
 
 
 class LocalModel(Backend):
@@ -64,9 +64,9 @@ class LocalModel(Backend):
         finally:
             for row in rows:
                 row.future.cancel()
-        totals = {row.forced: sum(row.logprobs) for row in rows}
+        totals: dict[Spelling, float] = {row.forced: sum(row.logprobs) for row in rows}
         return Scores(
-            logprobs=tuple(_exclusive_logprob(ending, totals) for ending in endings),
+            logprobs=exclusive_logprobs(endings, totals),
             prompt_tokens=scored[0].prompt_tokens,
             completion_tokens=sum(map(len, endings)),
         )
@@ -75,10 +75,3 @@ class LocalModel(Backend):
 def _on_this_loop(listener: TextListener) -> Callable[[str], object]:
     loop, context = asyncio.get_running_loop(), contextvars.copy_context()
     return lambda text: loop.call_soon_threadsafe(listener, text, context=context)
-
-
-def _exclusive_logprob(option: tuple[int, ...], totals: Mapping[tuple[int, ...], float]) -> float:
-    """Take out the options that go on from this one, or "1" would always beat "10"."""
-    longer = [other for other in totals if other != option and other[: len(option)] == option]
-    taken = sum(math.exp(_exclusive_logprob(other, totals) - totals[option]) for other in longer)
-    return totals[option] + math.log1p(-taken) if taken < 1 else -math.inf

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from tts_graph.backends.option_scores import Spelling, exclusive_logprobs
 from tts_graph.backends.remote.dialects import Json
 from tts_graph.backends.remote.reply import UNKNOWN_LOGPROB
 
@@ -26,7 +27,9 @@ def continuation_logprobs(
         if len({token for token, _ in column}) > 1:
             break
         shared += 1
-    return tuple(sum(logprob for _, logprob in tokens[shared:]) for tokens in continued)
+    options: list[Spelling] = [tuple(token for token, _ in one[shared:]) for one in continued]
+    totals = (sum(logprob for _, logprob in one[shared:]) for one in continued)
+    return exclusive_logprobs(options, dict(zip(options, totals, strict=True)))
 
 
 def read_first_tokens(reply: Json) -> dict[str, float]:
