@@ -8,7 +8,6 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pillow_heif
@@ -131,6 +130,8 @@ def _upright_rgb(image: PIL.Image.Image) -> PIL.Image.Image:
 
 def _to_eight_bits(image: PIL.Image.Image) -> PIL.Image.Image:
     """Scale deep greys, which Pillow's own conversion would clip to white."""
+    import numpy as np  # only here, to keep it out of a dry run's start
+
     values = np.nan_to_num(np.asarray(image, dtype=np.float32))
     peak = float(values.max())
     ranges = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)

@@ -3,9 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
-
-from langchain_core.callbacks import AsyncCallbackManager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
 from tts_graph.graph_runtime.calls import Call, CallEndEvent, CallStartEvent, Event, TokenEvent
@@ -15,7 +13,10 @@ from tts_graph.graph_runtime.seeds import Lane, Site, derive_seed
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.graph_runtime.sizes import size_of
 from tts_graph.graph_runtime.task import Task
-from tts_graph.graph_runtime.tracing import traced
+
+# A dry run must start in under a second, and importing LangChain takes most of one.
+if TYPE_CHECKING:
+    from langchain_core.callbacks import AsyncCallbackManager
 
 T = TypeVar("T")
 Position = tuple[int, ...]
@@ -27,7 +28,7 @@ class Listeners:
 
     on_event: Callable[[Event], None] | None = None
     on_output: TextListener | None = None  # the output's text, where it is known while written
-    callbacks: AsyncCallbackManager | None = None
+    callbacks: "AsyncCallbackManager | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +105,11 @@ class OpenCall:
     def _backend(self) -> Backend:
         backend = self.context.setup.backend(self.role)
         callbacks = self.context.journal.listeners.callbacks
-        return traced(backend, callbacks, self.context.path) if callbacks else backend
+        if not callbacks:
+            return backend
+        from tts_graph.graph_runtime.tracing import traced
+
+        return traced(backend, callbacks, self.context.path)
 
     def _listen(self) -> TextListener | None:
         """None when nobody is listening, which spares the backend from streaming."""
