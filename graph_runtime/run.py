@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from tts_graph.dsl.mistakes import suggest
 from tts_graph.graph_runtime.calls import NodeEvent
@@ -120,7 +120,7 @@ class Run:
         calls = [call for node in strategy.nodes for call in finished[node.name]["calls"]]
         result = make_result(output, calls, self._budget.seconds)
         if self._messages is None:
-            return Output(**result)
+            return cast(Output, result)
         return Output(**result, messages=[reply_message(output, result, self._task, strategy.name)])
 
 

@@ -62,7 +62,7 @@ class _Traced(Backend):
             async for text in pieces:
                 if on_text:
                     on_text(text)
-                chunk = ChatGenerationChunk(message=AIMessageChunk(text))
+                chunk = ChatGenerationChunk(message=AIMessageChunk(content=text))
                 await run.on_llm_new_token(text, chunk=chunk)
         return completions[0]
 

@@ -71,7 +71,7 @@ def as_tool(
     The agent reads the reply. The tool message's `artifact` is the whole result.
     """
     _require_graph(graph)
-    chain = RunnableLambda(_tool_question) | graph
+    chain: Runnable[Any, Any] = RunnableSequence(RunnableLambda(_tool_question), graph)
 
     def ask(question: str, config: RunnableConfig, **others: Any) -> _ToolReply:
         with _mistakes_go_to_the_agent():

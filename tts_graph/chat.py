@@ -182,7 +182,7 @@ class ChatStrategy(BaseChatModel, _Settings):
         def on_output(piece: str) -> None:
             written.append(remover.add(piece))
             if text := cutter.add(written[-1]):
-                send(ChatGenerationChunk(message=AIMessageChunk(text)))
+                send(ChatGenerationChunk(message=AIMessageChunk(content=text)))
 
         output = await run.run_whole(Listeners(on_output=on_output if live else None))
         message, start = output["messages"][0], "".join(written)
@@ -191,7 +191,7 @@ class ChatStrategy(BaseChatModel, _Settings):
         rest = cutter.add(message.text.removeprefix(start)) + cutter.finish()
         metadata = message.response_metadata | ({"finish_reason": "stop"} if cutter.stopped else {})
         last = AIMessageChunk(
-            rest,
+            content=rest,
             usage_metadata=message.usage_metadata,
             response_metadata=metadata,
             chunk_position="last",
