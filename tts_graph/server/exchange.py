@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+import traceback
 from collections.abc import AsyncGenerator, Coroutine
 from contextlib import aclosing
 from typing import Any, NamedTuple, cast
@@ -38,30 +39,36 @@ class Exchange(Response):
         super().__init__()
         self._strategies = strategies
         self._admission = admission
-        self._subject = "a request"
+        self._subject = "a request"  # until it names a strategy
+        self._started = time.perf_counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, stream = time.perf_counter(), EventStream(send)
-        outcome = "the server failed"
+        stream = EventStream(send)
         try:
             with self._admission.place():
                 work = self._work(Request(scope, receive), stream)
                 reply = await _first_of(work, self._fail_at_shutdown())
+            self._log(_cost(reply))
             if stream.begun:
                 await stream.finish(reply)
             else:
                 await JSONResponse(completion(self._subject, reply))(scope, receive, send)
-            outcome = _cost(reply)
-        except ClientDisconnect:
-            outcome = "the client left"
         except Exception as cause:
-            error = as_api_error(cause)
-            await (stream.fail(error) if stream.begun else error.response()(scope, receive, send))
-            if not isinstance(cause, TtsGraphError):
+            if isinstance(cause, ClientDisconnect):
+                self._log("the client left")
+            else:
+                await self._refuse(as_api_error(cause), stream, scope, receive, send)
+            if not isinstance(cause, TtsGraphError | ClientDisconnect):
                 raise  # for uvicorn to log, with its traceback
-            outcome = f"{error.status} {error}"
-        finally:
-            logger.info("%s (%.2f s): %s", self._subject, time.perf_counter() - started, outcome)
+            # These frames hold the request, in cycles that may not be collected for a long time.
+            traceback.clear_frames(cause.__traceback__)
+
+    async def _refuse(self, error: ApiError, stream: EventStream, *asgi: Any) -> None:
+        self._log(f"{error.status} {error}")
+        await (stream.fail(error) if stream.begun else error.response()(*asgi))
+
+    def _log(self, outcome: str) -> None:
+        logger.info("%s (%.2f s): %s", self._subject, time.perf_counter() - self._started, outcome)
 
     async def _work(self, http: Request, stream: EventStream) -> AIMessage:
         job = await asyncio.to_thread(self._read, await self._admission.read_body(http))

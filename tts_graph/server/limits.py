@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 MAX_MESSAGES = 256
+MAX_PARTS = 64  # of one message
 MAX_CHARACTERS = 400_000  # of all a request's text together
 MAX_IMAGES = 16
 MAX_PIXELS = 64_000_000  # of all a request's images together

@@ -10,12 +10,14 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from tts_graph.server import limits
 from tts_graph.server.errors import ApiError
 
+_IdleValues = Mapping[str, tuple[object, ...]]
+
 
 class _Object(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     # Fields of features that we lack, with the values that ask for nothing.
-    idle_values: ClassVar[Mapping[str, tuple[object, ...]]] = {}
+    idle_values: ClassVar[_IdleValues] = {}
     # Fields that only label a request, or tune what is absent.
     without_effect: ClassVar[tuple[str, ...]] = ()
 
@@ -62,11 +64,11 @@ class Part(_Object):
 
 
 class Message(_Object):
-    idle_values = {"tool_calls": ([],), "annotations": ([],)}  # noqa: RUF012
+    idle_values: ClassVar[_IdleValues] = {"tool_calls": ([],), "annotations": ([],)}
     without_effect = ("name",)
 
     role: Literal["system", "developer", "user", "assistant"]
-    content: Annotated[list[Part], Field(fail_fast=True)]
+    content: Annotated[list[Part], Field(max_length=limits.MAX_PARTS, fail_fast=True)]
 
     @field_validator("content", mode="before")
     @classmethod
@@ -75,13 +77,13 @@ class Message(_Object):
 
 
 class StreamOptions(_Object):
-    idle_values = {"include_obfuscation": (False,)}  # noqa: RUF012
+    idle_values: ClassVar[_IdleValues] = {"include_obfuscation": (False,)}
 
     include_usage: bool = False
 
 
 class ChatRequest(_Object):
-    idle_values = {  # noqa: RUF012
+    idle_values: ClassVar[_IdleValues] = {
         "n": (1,),
         "logprobs": (False,),
         "top_logprobs": (0,),
