@@ -92,7 +92,7 @@ class _Gauge:
         scores.masked_fill_((self._kinds == _PADDING)[:, None].to(device), -torch.inf)
         if heads.window:
             scores[..., : -heads.window] = -torch.inf
-        return scores.softmax(2)
+        return torch.softmax(scores, 2)
 
 
 def _kinds(row: Row) -> NDArray[np.int64]:
