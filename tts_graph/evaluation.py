@@ -9,6 +9,7 @@ from typing import Any
 
 from tts_graph.backends.base import BackendError
 from tts_graph.errors import TtsGraphError
+from tts_graph.evals.running.answering import Procedure
 from tts_graph.evals.running.experiment import Experiment, make_experiment
 from tts_graph.evals.running.models import Host, ThisProcess
 from tts_graph.evals.running.runner import Controls, run_experiment
@@ -35,6 +36,7 @@ def evaluate(
     workers: int | None = None,
     ray_address: str | None = None,
     gpus_per_worker: float | None = None,
+    analysis: Procedure | None = None,
     on_status: StatusListener = lambda status: None,
     **keys: Any,
 ) -> Summary:
@@ -55,6 +57,7 @@ def evaluate(
         workers: How many engines to run on Ray.
         ray_address: A running Ray cluster. By default, workers run on this machine.
         gpus_per_worker: By default 1, if there are any.
+        analysis: One of `tts_graph.evals.analyses`, to measure beside each result.
         on_status: Called with the progress so far, often, and from any thread.
         **keys: An experiment's other keys: `params` (a list is swept), `max_tokens` (one or more),
             `roles`, `limit`, `seed`, `prefill`, `dtype`, `image_size`, `keep_bad_rows` and
@@ -85,9 +88,8 @@ def evaluate(
         else:
             yield ThisProcess(new_loader)
 
-    return run_experiment(
-        plan, out, open_host, Controls(limits or Limits(), concurrency, on_status)
-    )
+    controls = Controls(limits or Limits(), concurrency, on_status, analysis or Procedure())
+    return run_experiment(plan, out, open_host, controls)
 
 
 def _check_ray_options(uses_ray: bool, gpus_per_worker: float | None) -> None:

@@ -31,7 +31,7 @@ _OF_RESULT = (
 
 def export_predictions(findings: Findings, path: Path) -> None:
     """The format is that of the extension. Rows that have not been run have no line."""
-    formats = {".csv": (_write_csv, "utf-8-sig"), ".jsonl": (_write_json_lines, "utf-8")}
+    formats = {".csv": (write_csv, "utf-8-sig"), ".jsonl": (_write_json_lines, "utf-8")}
     if path.suffix.lower() not in formats:
         raise ReportError(f"{path}: an export's name must end in {' or '.join(formats)}")
     # A source is a path, and then words such as its benchmark's name.
@@ -71,7 +71,7 @@ def _write_json_lines(file: TextIO, lines: Iterator[Line]) -> None:
     file.writelines(json.dumps(line) + "\n" for line in lines)
 
 
-def _write_csv(file: TextIO, lines: Iterator[Line]) -> None:
+def write_csv(file: TextIO, lines: Iterator[Line]) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     for number, line in enumerate(lines):
         if number == 0:

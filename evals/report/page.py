@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tts_graph.evals.analyses.views import analysis_figures
 from tts_graph.evals.report import tables, wording
 from tts_graph.evals.report.browser import Selection, browser_data
 from tts_graph.evals.report.figures import FIGURES
@@ -27,7 +28,7 @@ def _page(findings: Findings, title: str, selection: Selection) -> str:
         title=title,
         findings=findings,
         browser=browser_data(findings, selection),
-        figures=[make(findings) for make in FIGURES],
+        figures=[*(make(findings) for make in FIGURES), *analysis_figures(findings)],
         evaluations=findings.store.evaluations(),
         tables=tables,
         say=wording,

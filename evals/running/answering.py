@@ -7,6 +7,8 @@ from typing import Any, cast
 
 from tts_graph.evals.running.sweep import Arm
 from tts_graph.evals.store import StoreError
+from tts_graph.evals.store.database import Database
+from tts_graph.evals.store.writer import Writer
 from tts_graph.graph_runtime.concurrency import together
 from tts_graph.graph_runtime.graph import StrategyGraph, compile_strategy
 from tts_graph.graph_runtime.setup import Setup
@@ -23,14 +25,27 @@ class ReadyArm:
         setup = replace(setup, max_tokens=arm.max_tokens)
         return cls(arm, compile_strategy(arm.strategy, setup, arm.params))
 
+    async def invoke(self, task: Mapping[str, Any]) -> Result:
+        return cast(Result, await self.graph.ainvoke(cast(Any, task)))
+
     async def answer(self, task: Mapping[str, Any]) -> Result | Exception:
         """One row's failure must not end a run of days, unless nothing can be saved any more."""
         try:
-            return cast(Result, await self.graph.ainvoke(cast(Any, task)))
+            return await self.invoke(task)
         except StoreError:
             raise
         except Exception as error:
             return error
+
+
+class Procedure:
+    """How arms are run and their results kept. An analysis adds to both."""
+
+    def writer(self, database: Database) -> Writer:
+        return Writer(database)
+
+    def ready(self, arms: Sequence[Arm], setup: Setup) -> list[ReadyArm]:
+        return [ReadyArm.of(arm, setup) for arm in arms]
 
 
 async def answer_all(

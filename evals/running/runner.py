@@ -9,7 +9,7 @@ from typing import Any
 
 from tts_graph.backends.base import BackendError
 from tts_graph.evals.rows import describe_problems
-from tts_graph.evals.running.answering import ReadyArm
+from tts_graph.evals.running.answering import Procedure
 from tts_graph.evals.running.experiment import Experiment, ExperimentError
 from tts_graph.evals.running.model_run import Lineup, ModelRun
 from tts_graph.evals.running.models import Host, Models
@@ -38,6 +38,7 @@ class Controls:
     concurrency: int = DEFAULT_CONCURRENCY
     """How many calls to keep in flight for each engine."""
     listener: StatusListener = lambda status: None
+    procedure: Procedure = field(default_factory=Procedure)
 
 
 def run_experiment(
@@ -52,7 +53,7 @@ def run_experiment(
     if len({data.source for data in opened}) < len(opened):
         raise ExperimentError("the same data is named twice")
     with open_database(folder) as database:
-        evaluation = _Evaluation(experiment, arms, Writer(database), controls)
+        evaluation = _Evaluation(experiment, arms, controls.procedure.writer(database), controls)
         for data in opened:
             evaluation.add_data(data)
         with open_host() as host:
@@ -118,7 +119,7 @@ class _Evaluation:
         return Setup(models.main, models.roles, limits, experiment.seed, prefill=experiment.prefill)
 
     def _line_up(self, models: Models) -> list[Lineup]:
-        arms = [ReadyArm.of(arm, self._setup(models)) for arm in self._arms]
+        arms = self._controls.procedure.ready(self._arms, self._setup(models))
         ids = self._writer.put_variants(
             [self._columns(models, arm, data) for data in self._datasets for arm in self._arms]
         )

@@ -25,20 +25,24 @@ class SharedCalls(Backend):
     """The first reply to a call is final. Used from one event loop, unlike other backends."""
 
     def __init__(self, model: Backend, replies: Replies, traffic: Traffic) -> None:
-        self._model = model
+        self.model = model
         self._identity = dict(model.identity)
         self._replies = replies
-        self._traffic = traffic
+        self.traffic = traffic
         self._flights: dict[str, _Flight] = {}
 
     @property
     def identity(self) -> Mapping[str, str]:
         return self._identity
 
+    def over(self, model: Backend) -> "SharedCalls":
+        """Another model's calls, in the same store and traffic."""
+        return SharedCalls(model, self._replies, self.traffic)
+
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
         key = CallKey.of(self._identity, request)
         reply = cast(
-            Completion, await self._once(key, request, lambda: self._model.generate(request))
+            Completion, await self._once(key, request, lambda: self.model.generate(request))
         )
         if on_text:
             on_text(reply.text)
@@ -47,7 +51,7 @@ class SharedCalls(Backend):
     async def score(self, request: Request, options: Sequence[str]) -> Scores:
         key = CallKey.of(self._identity, request, list(options))
         return cast(
-            Scores, await self._once(key, request, lambda: self._model.score(request, options))
+            Scores, await self._once(key, request, lambda: self.model.score(request, options))
         )
 
     async def _once(self, key: CallKey, request: Request, ask: Ask) -> Outcome:
@@ -61,9 +65,9 @@ class SharedCalls(Backend):
                 continue  # It had another budget, and its reply may or may not serve.
             if isinstance(outcome, BackendError):
                 raise BackendError(str(outcome))
-            self._traffic.reused_calls += not is_first
+            self.traffic.reused_calls += not is_first
             return outcome
-        self._traffic.reused_calls += 1
+        self.traffic.reused_calls += 1
         return known
 
     def _find(self, key: CallKey, request: Request) -> Outcome | None:
@@ -86,12 +90,12 @@ class SharedCalls(Backend):
     async def _make(self, key: CallKey, ask: Ask) -> Outcome | BackendError:
         outcome: Outcome | BackendError
         try:
-            with self._traffic.call():
+            with self.traffic.call():
                 outcome = await ask()
-            self._traffic.generated_calls += 1
+            self.traffic.generated_calls += 1
         except Exception as error:
             outcome = BackendError(describe_error(error))
-            self._traffic.failed_calls += 1
+            self.traffic.failed_calls += 1
         self._replies.save(key, outcome)
         return outcome
 

@@ -13,6 +13,7 @@ from tts_graph.evals.store.records import (
     StoredCall,
     StoredDataset,
     StoredEvaluation,
+    StoredMeasurement,
     StoredResult,
     StoredRow,
     Variant,
@@ -107,6 +108,21 @@ class Store:
         """In the strategy's order."""
         query = "SELECT * FROM calls WHERE result = ? ORDER BY position"
         return list(self._records(StoredCall, query, result.id))
+
+    def measurements(self, variant: Variant, analysis: str) -> Iterator[StoredMeasurement]:
+        """In the order of `rows`, and only those made with the settings of the newest."""
+        if not list(self._query("SELECT 1 FROM sqlite_master WHERE name = 'measurements'")):
+            return iter(())
+        own = "variant = ? AND analysis = ?"
+        newest = f"SELECT max(rowid) FROM measurements WHERE {own}"
+        query = (
+            "SELECT measurements.* FROM dataset_rows CROSS JOIN measurements USING (row) "
+            f"WHERE dataset = ? AND {own} "
+            f"AND settings = (SELECT settings FROM measurements WHERE rowid = ({newest})) "
+            "ORDER BY position"
+        )
+        values = (variant.dataset.id, *(variant.id, analysis) * 2)
+        return self._records(StoredMeasurement, query, *values)
 
     def image(self, digest: str) -> bytes | None:
         """A small JPEG of one of a row's images."""

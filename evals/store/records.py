@@ -127,6 +127,13 @@ class StoredCall:
 
 
 @dataclass(frozen=True, slots=True)
+class StoredMeasurement:
+    row: int
+    settings: Mapping[str, Any]
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class StoredEvaluation:
     id: int
     started: str

@@ -120,6 +120,17 @@ CREATE TABLE replies (  -- what the models were really asked, each call once
     PRIMARY KEY (digest, max_tokens, min_tokens)
 );
 """
+# Added by the first analysis of a run.
+MEASUREMENTS = """
+CREATE TABLE IF NOT EXISTS measurements (  -- what an analysis found on a row, as it was last asked
+    variant INTEGER NOT NULL REFERENCES variants,
+    row INTEGER NOT NULL REFERENCES rows,
+    analysis TEXT NOT NULL,
+    settings TEXT NOT NULL,  -- JSON
+    data BLOB NOT NULL,  -- JSON, or NumPy's .npz for attention
+    PRIMARY KEY (variant, analysis, row)
+);
+"""
 
 
 class StoreError(TtsGraphError):

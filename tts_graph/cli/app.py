@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from tts_graph.cli.analyze import analyze
 from tts_graph.cli.bench import bench
 from tts_graph.cli.check import check
 from tts_graph.cli.evaluate import evaluate
@@ -60,6 +61,7 @@ app.command()(schema)
 app.command("eval", cls=StrategyCommand)(evaluate)
 app.command()(score)
 app.command()(report)
+app.add_typer(analyze, name="analyze")
 app.command()(tune)
 app.command(cls=StrategyCommand)(serve)
 app.command()(bench)

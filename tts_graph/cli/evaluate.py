@@ -143,10 +143,15 @@ def evaluate(
         ray_address=ray_address,
         gpus_per_worker=gpus_per_worker,
     )
+    # A command that shares these options, such as an analysis, runs and prints in its own way.
+    (ctx.obj or _run)(out, keys, as_json)
+
+
+def _run(out: Path, keys: dict[str, Any], as_json: bool) -> None:
     # Before the run, so that a missing extra does not show only at its end.
     from tts_graph.evals.report.terminal import print_summary
 
-    summary = _run(out, keys)
+    summary = run_with_progress(out, keys)
     if as_json:
         typer.echo(json.dumps(asdict(summary), indent=2))
     else:
@@ -197,7 +202,7 @@ def _in_words(counts: "Forecast") -> str:
     )
 
 
-def _run(out: Path, keys: dict[str, Any]) -> "Summary":
+def run_with_progress(out: Path, keys: dict[str, Any]) -> "Summary":
     import tts_graph.evaluation
 
     progress = EvalProgress()

@@ -1,0 +1,1 @@
+"""The paper's analyses. Each measures beside an evaluation, and has a view of what it stored."""

@@ -1,0 +1,1 @@
+"""What a judge without the image makes of a chain (Figures 6 and 7 of the paper)."""
