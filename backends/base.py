@@ -78,6 +78,8 @@ class Backend(ABC):
     Cancelling a call frees whatever it held. A failed call raises BackendError.
     """
 
+    parameters: int | None = None  # how many weights it has, where that is known
+
     @property
     @abstractmethod
     def identity(self) -> Mapping[str, str]:

@@ -22,6 +22,7 @@ class Checkpoint:
     tokenizer: Any
     processor: Any | None  # None for a text-only model
     image_size: int | None
+    parameters: int
 
     @property
     def identity(self) -> Mapping[str, str]:
@@ -77,7 +78,10 @@ def read_checkpoint(
     if missing := sorted(report["missing_keys"]):
         raise BackendError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
     model.requires_grad_(False)
-    return Checkpoint(name, _revision(name, revision), model, tokenizer, processor, image_size)
+    revision = _revision(name, revision)
+    return Checkpoint(
+        name, revision, model, tokenizer, processor, image_size, model.num_parameters()
+    )
 
 
 def _revision(name: str, wanted: str | None) -> str:

@@ -1,5 +1,7 @@
 """The tensors that hold every token's keys and values."""
 
+import math
+import mmap
 from collections import Counter
 
 import torch
@@ -39,9 +41,17 @@ class KVStore:
         size = min(most, max(_FIRST_SIZE, 2 * self.size, needed))
         for index, old in self._layers.items():
             if old.shape[2] < size:
-                self._layers[index] = old.new_zeros(2, old.shape[1], size, old.shape[3])
+                self._layers[index] = _zeros(old, (2, old.shape[1], size, old.shape[3]))
                 self._layers[index][:, :, : old.shape[2]] = old
         self.size = size
+
+
+def _zeros(like: Tensor, shape: tuple[int, ...]) -> Tensor:
+    if like.device.type != "cpu":
+        return like.new_zeros(shape)
+    # Straight from the system, so that slots cost nothing until used and outgrown stores go back.
+    pages = mmap.mmap(-1, math.prod(shape) * like.element_size(), access=mmap.ACCESS_COPY)
+    return torch.frombuffer(pages, dtype=like.dtype).view(shape)
 
 
 def store(layer: Tensor, slots: Tensor, key: Tensor, value: Tensor) -> None:

@@ -44,6 +44,7 @@ class LocalModel(Backend):
             revision=revision,
             cache_gb=cache_gb,
         ).result()
+        self.parameters = self.engine.checkpoint.parameters
 
     @property
     def identity(self) -> Mapping[str, str]:

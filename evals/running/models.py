@@ -1,6 +1,5 @@
 """The models of an experiment, loaded one at a time."""
 
-import copy
 import gc
 import sys
 from collections.abc import Callable, Mapping
@@ -50,22 +49,10 @@ class ThisProcess:
         loader = self.new_loader()
         main = loader.backend(model)
         others = {role: loader.backend(name) for role, name in roles.items()}
-        return Models(main, others, _count_parameters(main))
+        return Models(main, others, main.parameters)
 
 
 def _free_memory() -> None:
     gc.collect()
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         torch.cuda.empty_cache()
-
-
-def _count_parameters(model: Backend) -> int | None:
-    """On an empty copy, as the engine repacks the weights. A server does not say."""
-    local = sys.modules.get("tts_graph.backends.local.model")
-    if local is None or not isinstance(model, local.LocalModel):
-        return None
-    import torch
-
-    loaded = model.engine.checkpoint.model
-    with torch.device("meta"):
-        return int(type(loaded)(copy.deepcopy(loaded.config)).num_parameters())

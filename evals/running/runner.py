@@ -15,7 +15,7 @@ from tts_graph.evals.running.model_run import Lineup, ModelRun
 from tts_graph.evals.running.models import Host, Models
 from tts_graph.evals.running.shared_calls import SharedCalls
 from tts_graph.evals.running.status import Status, StatusListener
-from tts_graph.evals.running.summary import Summary, summarise
+from tts_graph.evals.running.summary import Summary, short_chain_notices, summarise
 from tts_graph.evals.running.sweep import Arm, OpenData, make_arms, open_data
 from tts_graph.evals.running.timing import Unseen, time_alone
 from tts_graph.evals.running.traffic import DEFAULT_CONCURRENCY, Traffic
@@ -60,6 +60,9 @@ def run_experiment(
             for model in experiment.models:
                 evaluation.run_model(host, model)
         results = summarise(folder, evaluation.variants)
+        if experiment.prefill is None:
+            for name, notice in short_chain_notices(folder, evaluation.variants).items():
+                logger.info("%s: %s", name, notice)
     return Summary(results, **evaluation.counters, last_error=evaluation.last_error)
 
 

@@ -1,12 +1,17 @@
 """What an evaluation gives back, which `eval --json` prints."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import Any
 
 from tts_graph.evals.benchmarks import get_benchmark
 from tts_graph.evals.store import Store, Variant, open_store
+from tts_graph.graph_runtime.short_chains import short_chains_notice
+
+_RESULTS_TO_JUDGE_CHAINS_BY = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +52,16 @@ def summarise(folder: str | os.PathLike[str], ids: Sequence[int]) -> list[Varian
     with open_store(folder) as store:
         variants = {variant.id: variant for variant in store.variants()}
         return [_summarise(store, variants[variant]) for variant in ids]
+
+
+def short_chain_notices(folder: str | os.PathLike[str], ids: Sequence[int]) -> dict[str, str]:
+    """For each model that answered at once when asked to think, what to do about it."""
+    calls: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    with open_store(folder) as store:
+        for variant in (variant for variant in store.variants() if variant.id in ids):
+            for result in islice(store.results(variant), _RESULTS_TO_JUDGE_CHAINS_BY):
+                calls[variant.model] += map(asdict, store.calls(result))
+    return {model: text for model, own in calls.items() if (text := short_chains_notice(own))}
 
 
 def _summarise(store: Store, variant: Variant) -> VariantSummary:

@@ -125,3 +125,10 @@ def test_a_reply_cannot_drive_the_terminal(loaded):
     shown = run("cot --question Q").stdout
     assert "[/bold] :smile: \\x1b[2J" in shown
     assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advised"), [("cot", True), ("cot --prefill First,", False), ("baseline", False)]
+)
+def test_short_chains_bring_the_advice_to_prefill(loaded, arguments, advised):
+    assert ("--prefill" in run(arguments).stderr) == advised

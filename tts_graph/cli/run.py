@@ -11,6 +11,7 @@ from tts_graph.cli.model_options import ModelOptions, with_model_options
 from tts_graph.cli.param_flags import SetOption, given_params
 from tts_graph.cli.terminal import note, stderr
 from tts_graph.errors import TtsGraphError
+from tts_graph.graph_runtime.short_chains import short_chains_notice
 
 if TYPE_CHECKING:
     from tts_graph.graph_runtime.graph import StrategyGraph
@@ -91,6 +92,8 @@ def run(
         from tts_graph.cli.summary import print_summary
 
         print_summary(result, task)
+    if options.prefill is None and (notice := short_chains_notice(result["calls"])):
+        note(notice)
     if tracer:
         tracer.write(f"{checked.name} on {setup.model.identity['model']}", task, result, nodes)
 

@@ -157,3 +157,9 @@ def test_the_examples_in_the_docs_run(command, loaded, tmp_path, capsys):
     assert session.partition("\n")[2] == command("--experiment paper --dry-run").stdout
     exec("\n".join(blocks("evaluation.md", "python")), {})
     assert "self_refine k=2 300 1.0" in capsys.readouterr().out
+
+
+def test_short_chains_bring_the_advice_to_prefill(command, loaded):
+    loaded.reply = TAGGED
+    assert "--prefill" in command("cot --data rows.jsonl --out run").stderr
+    assert "--prefill" not in command("baseline --data rows.jsonl --out run").stderr
