@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from tests.evals.data_files import write_grid, write_jsonl
 from tests.shared_data import DATA, needs_data
 from tts_graph.cli.score import score
+from tts_graph.errors import TtsGraphError
 from tts_graph.evals.benchmarks import get_benchmark
 from tts_graph.evals.data.exported import to_columns
 from tts_graph.evals.data.records import DataError
@@ -63,13 +64,13 @@ def test_text_output_shows_a_files_text_as_text(predictions):
         ({"answer": "A", "response": "A"}, ["--response-column", "typo"], "looked for typo"),
         ({"truth": "A", "response": "A"}, [], "no row has a gold answer"),
         ({"answer": "A", "response": "A"}, ["--where", "x=1"], "no row matches"),
-        ({"answer": "A", "response": "A"}, ["--column", "answer"], "NAME=VALUE"),
+        ({"answer": "A", "response": "A"}, ["--column", "answer"], "FIELD=COLUMN"),
         ({"answer": "A", "response": ["A", "B"]}, [], "holds a list"),
         ({"answer": "A", "response": "A"}, ["--benchmark", "wemath"], "'key' is empty"),
     ],
 )
 def test_mistakes(tmp_path, row, arguments, message):
-    with pytest.raises(DataError, match=message):
+    with pytest.raises(TtsGraphError, match=message):
         run(write_jsonl(tmp_path / "p.jsonl", [row]), *arguments)
 
 

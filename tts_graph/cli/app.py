@@ -17,24 +17,28 @@ from tts_graph.cli.run import run
 from tts_graph.cli.score import score
 from tts_graph.cli.serve import serve
 from tts_graph.cli.show import list_strategies, show
-from tts_graph.cli.terminal import plain, show_log_lines, stderr
+from tts_graph.cli.terminal import plain, showing_remarks, stderr
 from tts_graph.cli.tune import tune
 from tts_graph.errors import TtsGraphError
 
-_EVAL_LIBRARIES = ("datasets", "matplotlib", "openpyxl", "pandas", "pyarrow", "scipy")
+_EXTRAS = {
+    **dict.fromkeys(("datasets", "matplotlib", "openpyxl", "pandas", "pyarrow", "scipy"), "eval"),
+    **dict.fromkeys(("fastapi", "uvicorn"), "serve"),
+}
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            with showing_remarks():
+                return super().invoke(ctx)
         except TtsGraphError as error:
             message = str(error)
         except ModuleNotFoundError as error:
             library = (error.name or "").partition(".")[0]
-            if library not in _EVAL_LIBRARIES:
+            if (extra := _EXTRAS.get(library)) is None:
                 raise
-            message = f"this needs {library}; install the extra: pip install 'tts-graph[eval]'"
+            message = f"this needs {library}; install the extra: pip install 'tts-graph[{extra}]'"
         stderr.print(plain(message, "red"), soft_wrap=True)
         raise typer.Exit(2)
 
@@ -74,7 +78,6 @@ def _before_any_command(
     ] = False,
 ) -> None:
     """Test-time scaling for vision-language models."""
-    show_log_lines()
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 
-from tts_graph.cli.terminal import plain, stderr
+from tts_graph.cli.terminal import note, plain, stderr
 
 if TYPE_CHECKING:
     from tts_graph.evals.running.status import Status
@@ -25,44 +26,50 @@ class EvalProgress:
         self._status: Status | None = None
         self._started = self._logged = time.monotonic()
         self._spinner = Spinner("dots", style="cyan")
+        self._live = Live(self, console=stderr, transient=True, redirect_stdout=False)
 
-    def shown(self) -> contextlib.AbstractContextManager[object]:
+    @contextlib.contextmanager
+    def shown(self) -> Iterator[None]:
         """A live bar on a terminal. A log gets a line now and then instead."""
-        if not stderr.is_interactive:
-            return contextlib.nullcontext()
-        return Live(self, console=stderr, transient=True, redirect_stdout=False)
+        try:
+            yield
+        finally:
+            self._live.stop()
 
     def update(self, status: "Status") -> None:
         now, is_new = time.monotonic(), status is not self._status
         if is_new:
             self._status, self._started = status, now
         is_due = is_new or now - self._logged > LOG_EVERY_SECONDS or status.done == status.total
-        if is_due and not stderr.is_interactive:
+        if status.total is None:
+            # Such a stage may download, and a live display would garble the download's bars.
+            self._live.stop()
+            if is_new:
+                note(status.stage)
+        elif stderr.is_interactive:
+            self._live.start()
+        elif is_due:
             self._logged = now
-            parts = [status.stage, *self._figures(status), *map(" ".join, _accuracies(status))]
-            stderr.print(plain(", ".join(parts)), soft_wrap=True)
+            note(f"{status.stage}: {self._figures(status, status.total)}")
 
     def __rich__(self) -> Group:
-        if (status := self._status) is None:
+        if (status := self._status) is None or status.total is None:
             return Group()
         bar, table = Table.grid(padding=(0, 1)), Table.grid(padding=(0, 2))
-        figures = plain(", ".join(self._figures(status)))
-        progress = [ProgressBar(status.total, status.done, width=20)] if status.total else []
-        bar.add_row(self._spinner, plain(status.stage), *progress, figures)
+        figures = plain(self._figures(status, status.total))
+        bar.add_row(self._spinner, ProgressBar(status.total, status.done, width=30), figures)
         for name, accuracy in _accuracies(status):
             table.add_row(plain(f"  {name}", "dim"), plain(accuracy))
-        return Group(bar, table)
+        return Group(plain(status.stage), bar, table)
 
-    def _figures(self, status: "Status") -> list[str]:
-        if status.total is None:
-            return []
-        figures = [f"{status.done:,}/{status.total:,}"]
+    def _figures(self, status: "Status", total: int) -> str:
+        figures = [f"{status.done:,}/{total:,}"]
         if status.failed:
             figures.append(f"{status.failed:,} failed")
-        if status.resumed < status.done < status.total:
+        if status.resumed < status.done < total:
             each = (time.monotonic() - self._started) / (status.done - status.resumed)
-            figures.append(f"{timedelta(seconds=round(each * (status.total - status.done)))} left")
-        return figures
+            figures.append(f"{timedelta(seconds=round(each * (total - status.done)))} left")
+        return ", ".join(figures)
 
 
 def _accuracies(status: "Status") -> list[tuple[str, str]]:

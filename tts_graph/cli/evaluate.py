@@ -105,10 +105,8 @@ def evaluate(
 
     The strategies' params are flags too, and take several values: --k 1,2,3.
     """
-    from tts_graph.evals.data.columns import parse_pairs
-
     reading = _given(benchmark=benchmark, split=split, config=config, images=images)
-    reading |= _given(columns=parse_pairs(column or (), "--column"))
+    reading |= _given(columns=read_pairs(column, "--column", "FIELD=COLUMN"))
     if not (experiment or (strategies and data)):
         raise TtsGraphError("name strategies and --data, as in: eval baseline cot --data mmstar")
     if reading and not data:
@@ -118,7 +116,7 @@ def evaluate(
         data=[{"source": source, **reading} for source in _split(data or ())],
         models=_split(model or ()),
         max_tokens=[int(text) if text.isdecimal() else text for text in _split(max_tokens or ())],
-        roles=read_pairs(options.role or (), "--role", "NAME=MODEL"),
+        roles=options.roles,
         seed=options.seed if _was_typed(ctx, "seed") else None,
         limit=limit,
         prefill=options.prefill,
@@ -128,16 +126,16 @@ def evaluate(
         time_alone=time_alone or None,
     )
     keys["params"] = _swept_params(ctx, assignments, keys, experiment)
-    limits = Limits(options.limit_calls, options.limit_tokens, options.limit_seconds)
     if dry_run:
-        _forecast(keys, experiment, limits, as_json)
+        _forecast(keys, experiment, options.limits, as_json)
         return
     if out is None:
         raise TtsGraphError("--out is missing: name a folder for the run, such as runs/first")
     keys |= _given(
-        experiment=experiment, limits=limits, base_url=options.base_url, device=options.device
-    )
-    keys |= _given(
+        experiment=experiment,
+        limits=options.limits,
+        base_url=options.base_url,
+        device=options.device,
         concurrency=concurrency,
         workers=workers,
         ray_address=ray_address,
@@ -197,7 +195,7 @@ def _in_words(counts: "Forecast") -> str:
     return (
         f"Models: {counts.models:,}. Rows: {counts.rows:,}. "
         f"Strategies, times their params and budgets: {counts.arms:,}.\n"
-        f"{counts.calls:,} calls if every reply is short and puts its answer in tags;\n"
+        f"Calls: {counts.calls:,} if every reply is short and puts its answer in tags;\n"
         f"{counts.most_calls:,} if every reply runs into its budget and needs a second round."
     )
 

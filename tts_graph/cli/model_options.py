@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tts_graph.cli.terminal import note
 from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.limits import DEFAULT_CALLS, Limits
 
@@ -59,17 +60,26 @@ class ModelOptions:
     limit_tokens: Annotated[int | None, _limit(help="The most tokens, prompts included.")] = None
     limit_seconds: Annotated[float | None, _limit(help="The most seconds.")] = None
 
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.limit_calls, self.limit_tokens, self.limit_seconds)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return read_pairs(self.role, "--role", "NAME=MODEL")
+
     def load(self, strategies: Iterable["Strategy"]) -> "Setup":
         """Check the options, and only then load the models."""
         from tts_graph.graph_runtime.setup import Setup
         from tts_graph.models import ModelLoader
         from tts_graph.roles import used_roles
 
-        limits = Limits(self.limit_calls, self.limit_tokens, self.limit_seconds)
-        names = used_roles(read_pairs(self.role or (), "--role", "NAME=MODEL"), strategies)
+        limits, names = self.limits, used_roles(self.roles, strategies)
         loader = ModelLoader(
             base_url=self.base_url, device=self.device, dtype=self.dtype, image_size=self.image_size
         )
+        if self.base_url is None:
+            note("Loading the model")  # No spinner: it would garble the bars of a download.
         main = loader.backend(self.model)
         roles = {role: loader.backend(name) for role, name in names.items()}
         return Setup(main, roles, limits, self.seed, self.max_tokens, self.prefill)
@@ -98,11 +108,11 @@ def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
-def read_pairs(pairs: Iterable[str], flag: str, form: str) -> dict[str, str]:
+def read_pairs(pairs: Iterable[str] | None, flag: str, form: str) -> dict[str, str]:
     read = {}
-    for pair in pairs:
+    for pair in pairs or ():
         name, equals, value = pair.partition("=")
         if not (name and equals):
             raise TtsGraphError(f"{flag} takes {form}, not {pair!r}")
-        read[name] = value
+        read[name.strip()] = value
     return read

@@ -79,7 +79,7 @@ def given_params(
             raise TtsGraphError(f"{flag} needs a value")
         else:
             given[name] = text
-    return given | read_pairs(assignments or (), "--set", "PARAM=VALUE")
+    return given | read_pairs(assignments, "--set", "PARAM=VALUE")
 
 
 def _options(ctx: Any) -> dict[str, TyperOption]:

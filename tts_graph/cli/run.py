@@ -9,7 +9,7 @@ import typer
 
 from tts_graph.cli.model_options import ModelOptions, with_model_options
 from tts_graph.cli.param_flags import SetOption, given_params
-from tts_graph.cli.terminal import note, stderr
+from tts_graph.cli.terminal import note
 from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.short_chains import short_chains_notice
 
@@ -76,12 +76,11 @@ def run(
             raise TtsGraphError("--trace needs a real run; leave out --dry-run")
         print_dry_run(checked, params, task, options, as_json)
         return
-    with stderr.status("Loading the model"):
-        from tts_graph.cli.trace import Tracer
+    from tts_graph.cli.trace import Tracer
 
-        tracer = Tracer(trace) if trace else None
-        setup = options.load([checked])
-        from tts_graph.graph_runtime.graph import compile_strategy
+    tracer = Tracer(trace) if trace else None
+    setup = options.load([checked])
+    from tts_graph.graph_runtime.graph import compile_strategy
 
     graph = compile_strategy(checked, tracer.watching(setup) if tracer else setup, params)
     result, nodes = _run_live(graph, task)

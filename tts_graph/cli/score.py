@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tts_graph.cli.terminal import plain
+from tts_graph.cli.model_options import read_pairs
+from tts_graph.cli.terminal import plain, warn
 
 if TYPE_CHECKING:
     from tts_graph.evals.benchmarks import Tally
@@ -40,22 +41,21 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
     """Score a predictions file, ours or another tool's, with no model."""
-    from tts_graph.evals.data.columns import parse_pairs
     from tts_graph.evals.scoring import score_file
 
-    columns = parse_pairs(column or (), "--column")
+    columns = read_pairs(column, "--column", "FIELD=COLUMN")
     if response_column is not None:
         columns["response"] = response_column
     scored = score_file(
         file,
         benchmark,
         columns=columns,
-        where=parse_pairs(where or (), "--where"),
+        where=read_pairs(where, "--where", "COLUMN=VALUE"),
         sheet=split,
         keep_bad_rows=keep_bad_rows,
     )
     for warning in _warnings(scored):
-        typer.echo(plain(warning).plain, err=True)
+        warn(warning)
     typer.echo(json.dumps(_as_json(scored), indent=2) if as_json else plain(_as_text(scored)).plain)
 
 

@@ -3,14 +3,13 @@
 import os
 from collections import Counter
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tts_graph.cli.model_options import ModelOptions, with_model_options
 from tts_graph.cli.param_flags import SetOption, given_params
-from tts_graph.cli.terminal import note, stderr
+from tts_graph.cli.terminal import note
 from tts_graph.errors import TtsGraphError
 from tts_graph.server.limits import DEFAULT_CALLS, DEFAULT_SECONDS, Capacity
 
@@ -61,7 +60,6 @@ def serve(
 
     A param given as a flag, such as --k 3, becomes the default of the strategies that declare it.
     """
-    _require_extra()
     from tts_graph.server.access import KEY_VARIABLE
     from tts_graph.server.listening import Server, base_url, bind
 
@@ -72,22 +70,13 @@ def serve(
     api_key = os.environ.get(KEY_VARIABLE, "").strip() or None
     # Before the model loads, so that a port in use is reported at once.
     with bind(host, port, has_key=api_key is not None) as bound:
-        with stderr.status("Loading the model"):
-            graphs = _compile(served, given, options)
-            from tts_graph.server.app import create_app
+        graphs = _compile(served, given, options)
+        from tts_graph.server.app import create_app
 
         app = create_app(graphs, Capacity(max_requests, max_body_mib), api_key)
         names = ", ".join(strategy.name for strategy in served)
         about = f"Strategies: {names}\nServing at {base_url(bound)}"
         Server(app, on_start=lambda: note(about)).run([bound])
-
-
-def _require_extra() -> None:
-    for library in ("fastapi", "uvicorn"):
-        if find_spec(library) is None:
-            raise TtsGraphError(
-                f"this needs {library}; install the extra: pip install 'tts-graph[serve]'"
-            )
 
 
 def _load_strategies(names: list[str] | None) -> list["Strategy"]:

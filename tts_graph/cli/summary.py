@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from rich.table import Table
 from rich.text import Text
 
 from tts_graph.cli.terminal import plain, stdout
@@ -13,12 +12,8 @@ from tts_graph.graph_runtime.task import LETTERS, Task
 def print_summary(result: Result, task: Task) -> None:
     if text := result["text"].strip():
         stdout.print(plain(f"\n{text}\n"), soft_wrap=True)
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="dim")
-    table.add_column(overflow="fold")
     for label, value in _lines(result, task):
-        table.add_row(label, value)
-    stdout.print(table)
+        stdout.print(Text.assemble((f"{label:<12}", "dim"), value), soft_wrap=True)
 
 
 def _lines(result: Result, task: Task) -> Iterator[tuple[str, Text]]:

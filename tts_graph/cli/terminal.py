@@ -1,7 +1,10 @@
 """Where the commands write: results to standard output, everything else to standard error."""
 
+import contextlib
 import logging
 import re
+import warnings
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -19,20 +22,27 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def note(text: str) -> None:
-    stderr.print(plain(text, "dim"))
+    stderr.print(plain(text, "dim"), soft_wrap=not stderr.is_terminal)
 
 
-def show_log_lines() -> None:
-    """Print what the library logs, above any live display."""
+def warn(message: object) -> None:
+    stderr.print(plain(message, "yellow"), soft_wrap=not stderr.is_terminal)
+
+
+@contextlib.contextmanager
+def showing_remarks() -> Iterator[None]:
+    """Print what the library logs, and Python's warnings, as plain lines above any live display."""
     logger = logging.getLogger("tts_graph")
     logger.setLevel(logging.INFO)
     logger.addHandler(_LOG_LINES)
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *where, **more: warn(message)
+        yield
 
 
 class _LogLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        style = "yellow" if record.levelno >= logging.WARNING else "dim"
-        stderr.print(plain(record.getMessage(), style))
+        (warn if record.levelno >= logging.WARNING else note)(record.getMessage())
 
 
 _LOG_LINES = _LogLines()

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import socket
+import subprocess
 import sys
 from contextlib import ExitStack
 from importlib.resources import files
@@ -109,10 +110,10 @@ def test_a_port_in_use_is_reported_before_a_model_loads(serve, loaded):
 
 
 @pytest.mark.parametrize("library", ["fastapi", "uvicorn"])
-def test_a_missing_extra_is_named(serve, monkeypatch, library):
-    monkeypatch.setitem(sys.modules, library, None)
-    result, _ = serve()
-    assert (result.exit_code, "tts-graph[serve]" in result.output) == (2, True)
+def test_a_missing_extra_is_named(library):
+    code = f"import sys; sys.modules[{library!r}] = None; from tts_graph.cli import app; app.main()"
+    ran = subprocess.run([sys.executable, "-c", code, "serve"], capture_output=True, text=True)
+    assert (ran.returncode, "tts-graph[serve]" in ran.stderr) == (2, True)
 
 
 def test_the_pages_commands_run(serve):
