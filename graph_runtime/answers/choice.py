@@ -12,6 +12,7 @@ from tts_graph.graph_runtime.answers.labels import (
     mentioned_labels,
     with_later_items,
 )
+from tts_graph.graph_runtime.answers.lists import label_on_last_line, listed_labels, ticked_labels
 from tts_graph.graph_runtime.answers.options import Options
 from tts_graph.graph_runtime.answers.passage import Passage
 from tts_graph.graph_runtime.answers.statements import MAX_BODY
@@ -36,6 +37,8 @@ class ChoiceReader:
     def stated(self, body: Passage) -> Reading | None:
         if len(body.text) == 1 and body.text in self._valid:
             return Reading(body.text, body)
+        if self._several and len(listed := listed_labels(body, self._options)) > 1:
+            return self._agreed(listed)
         sentence = body.stripped(" \t\r\n*:").first_sentence()
         if reading := self._opening(body, sentence, announced=True):
             return reading
@@ -46,7 +49,7 @@ class ChoiceReader:
 
     def bare(self, reply: Passage) -> Reading | None:
         head = reply.cut(0, MAX_BODY)
-        if _NUMBERED_STEP.match(head.text):
+        if _NUMBERED_STEP.match(head.text) or self._by_layout(reply):
             return None
         sentences = closing_sentences(reply)
         if len(sentences) > 1 and concludes(sentences[-1].text) and self._labels_in(sentences[-1]):
@@ -55,6 +58,8 @@ class ChoiceReader:
         return reading if reading and reading.answer else None
 
     def prose(self, reply: Passage) -> Reading | None:
+        if laid_out := self._by_layout(reply):
+            return laid_out
         sentences = _rejoin_labels(reply, closing_sentences(reply))
         if not sentences:
             return None
@@ -66,6 +71,12 @@ class ChoiceReader:
         if labelled := [reading for each in sentences for reading in self._labels_in(each)]:
             return self._agreed(labelled, merge=False)
         return self._by_text(sentences) or self._by_capitals(sentences)
+
+    def _by_layout(self, reply: Passage) -> Reading | None:
+        last = label_on_last_line(reply)
+        readings = [last] if last and not self._several else ticked_labels(reply)
+        valid = [reading for reading in readings if reading.where.text in self._valid]
+        return self._agreed(valid) if valid else None
 
     def _opening(self, body: Passage, sentence: Passage, *, announced: bool) -> Reading | None:
         """The labels, or the option's text, that the body opens with."""

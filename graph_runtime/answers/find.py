@@ -42,6 +42,8 @@ def find_answer(
     text: str, *, kind: Kind, choices: Sequence[str] | None = None, truncated: bool = False
 ) -> Found | None:
     """The answer with how and where it was found. `truncated`: the budget cut the reply off."""
+    if not isinstance(text, str):
+        raise QuestionError(f"the reply must be text, not {type(text).__name__}")
     reader = _reader(kind, choices)
     for part, cut_off in _parts(Passage(with_plain_punctuation(text)), truncated):
         found = Search(reader, kind, cut_off).run(part)

@@ -12,7 +12,20 @@ from tts_graph.graph_runtime.answers.wording import asserted, closing_sentences,
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*(:?)")
 _QUOTED = re.compile(r"\"([^\"\n]+)\"(?= *(?:[.}]|,\s*\"|\n|\Z))")
 _HEDGE = re.compile(r"(?:approximately|about|roughly|clearly|therefore|simply|probably),? ", re.I)
-_REASON = re.compile(r",? (?:because|since)\b|, (?:as|which|so|not|I think)\b|</")
+_LAYOUT = re.compile(r"(?:\s|>(?= \D)|[-•](?= \D)|```\w*\r?\n|[✅👉]){0,20}")
+_REASON = re.compile(
+    r",? (?:because|since|and (?:it|this|the unit) is)\b|, (?:as|which|so|not|I think)\b|</"
+    r"|(?<=[\d%°]) \((?=[^()]*(?:[a-z]{3}|=)[^()]*\)\W*\Z)(?!in |or )"
+)
+# Their stops do not end a sentence: "John F. Kennedy", "E. coli", "No. 5".
+_ABBREVIATED = re.compile(
+    r"(?:(?:[A-Z][a-z]+ )?(?:[A-Z]\. ){1,3}[A-Za-z][a-z]+|No\. \d+)(?=[.* ]{0,4}\r?(?:\n|\Z))"
+)
+_WHOLE_SENTENCE = re.compile(r"(?:The|There|It) ")
+_TOLD = re.compile(
+    r"\AThere (?:is|are) (?:only |exactly )?(?P<count>\w+) (?!or |to )[a-z][a-z ]+\.?\Z"
+    r'|\b(?:reads|says),? "(?P<quote>[^"]+)"\.?\Z'
+)
 _REMARK = re.compile(
     r"(?:based on|derived|obtained|found|given|supported|determined|as follows|unclear"
     r"|not(?! (?:visible|shown|available|applicable))"
@@ -34,6 +47,10 @@ class OpenReader:
         body = body.stripped()
         if body.text.startswith(("** ", "**\n", "**\r")):  # The end of a bold "Answer:".
             body = body.cut(2).stripped()
+        if layout := _LAYOUT.match(body.text):
+            body = body.cut(layout.end())
+        if name := _ABBREVIATED.match(body.text):
+            return _reading(body.cut(*name.span()))
         if hedge := _HEDGE.match(body.text):
             body = body.cut(hedge.end())
         if marked := _BOLD.match(body.text) or _QUOTED.match(body.text):
@@ -49,9 +66,13 @@ class OpenReader:
         if sum_ := _ARITHMETIC.match(sentence.text):
             sentence = sentence.cut(sum_.end())
         reason = _REASON.search(sentence.text)
-        return _reading(sentence.cut(0, reason.start()) if reason else sentence)
+        claim = sentence.cut(0, reason.start()) if reason else sentence
+        gives_one_result = _WHOLE_SENTENCE.match(claim.text) and " and " not in claim.text
+        return (self._result(claim) if gives_one_result else None) or _reading(claim)
 
     def bare(self, reply: Passage) -> Reading | None:
+        if _ABBREVIATED.fullmatch(reply.text.rstrip(".")):
+            return _reading(reply)
         if len(reply.text) > MAX_BODY or len(reply.sentences()) > 1 or refuses(reply.text):
             return None
         return None if _OPENER.match(reply.text) or self._result(reply) else _reading(reply)
@@ -71,14 +92,23 @@ class OpenReader:
         return self.bare(reply.cut(*opening.span(1))) if opening else None
 
     def _result(self, sentence: Passage) -> Reading | None:
-        """What a sentence puts in bold, or the quantity that it ends with."""
+        """What a sentence puts in bold, counts or quotes, or the quantity that it ends with."""
         if bold := _only_bold(sentence):
             return bold
+        if (told := _TOLD.search(sentence.text)) and (value := _told(sentence, told)):
+            return _reading(value)
         verbs = list(_RESULT.finditer(sentence.text))
         if not verbs or not asserted(sentence, verbs[-1].end(), len(sentence.text)):
             return None
         value = sentence.cut(verbs[-1].end())
         return _reading(value) if parse_quantity(normalise(value.text)) else None
+
+
+def _told(sentence: Passage, told: re.Match[str]) -> Passage | None:
+    if told["quote"]:
+        return sentence.cut(*told.span("quote"))
+    numbers = [word for word in sentence.text.rstrip(".").split() if parse_quantity(word)]
+    return sentence.cut(*told.span("count")) if numbers == [told["count"]] else None
 
 
 def _only_bold(passage: Passage) -> Reading | None:

@@ -16,6 +16,7 @@ _BEFORE_VALUE = re.compile(
     r"(?:[=≈]|\\approx|\b(?:is|are|be|equals|approximately|about|around|roughly)\b:?)\s", re.I
 )
 _NUMBER = re.compile(r"\d[\d,.]*")
+_YEAR = re.compile(r"\bin \**(\d{4})\**\.?\Z")
 _COUNT = re.compile(r"\b(?:are|is|see|shows|has|have|contains) (?:only |exactly )?(\w+) [a-z]{3}")
 
 
@@ -54,7 +55,7 @@ class Options:
             value = sentence.cut(verbs[-1].end())
             if not re.fullmatch(r"\W*[A-Za-z]\W*", value.text) and (found := self.opening(value)):
                 return found
-        count = _COUNT.search(sentence.text)
+        count = _YEAR.search(sentence.text) or _COUNT.search(sentence.text)
         if count and parse_quantity(count[1]) and len(_NUMBER.findall(sentence.text)) <= 1:
             number = sentence.cut(*count.span(1))
             return self.equal_to(number) if asserted(sentence, *count.span(1)) else None

@@ -9,7 +9,7 @@ _PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.mak
 )
 _TEXT_COMMAND = r"\\(?:boxed|fbox|text(?:bf|it|rm)?|math(?:bf|rm|it))\s?\{"
 _MARKUP = re.compile(
-    rf"{_TEXT_COMMAND}|\\[()\[\] ,]|</?(?:[biup]|em|strong|answer)>|[*_`$\"{{}}#✅✔👉]"
+    rf"{_TEXT_COMMAND}|\\[()\[\] ,]|</?(?:[biup]|em|strong|answer|CONCLUSION)>|[*_`$\"{{}}#✅✔❌👉\ufe0f]"
     r"|(?<!\w)'(?=\w')|(?<=(?<!\w)'\w)'"
 )
 _WRAPPED = re.compile(
@@ -21,6 +21,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\b[DM]r)(?<!\bMrs)(?<!\b(?:St|Mt|vs))(?<!\.[A-Za-z])(?<!approx)"
     r"[.!?][*\"]{0,3}(?=\s|\Z)|(?=\n)"
 )
+_PADDING = " \t\r\n✅👉"
 _MAX_WRAPPERS = 6
 
 
@@ -58,7 +59,7 @@ class Passage(NamedTuple):
         inner = self
         for _ in range(_MAX_WRAPPERS):
             # A lone asterisk is not emphasis: "A*" is not "A".
-            padding = " \t\r\n*" if inner.text.count("*") > 1 else " \t\r\n"
+            padding = _PADDING + "*" if inner.text.count("*") > 1 else _PADDING
             inner = inner.stripped(padding)
             inner = Passage(inner.text.rstrip(padding + "."), inner.start)
             wrapped = _WRAPPED.fullmatch(inner.text)
@@ -70,6 +71,10 @@ class Passage(NamedTuple):
     def first_line(self) -> "Passage":
         rest = self.stripped()
         return Passage(rest.text.partition("\n")[0], rest.start)
+
+    def lines(self) -> list["Passage"]:
+        """Those that are not blank."""
+        return [self.cut(*line.span()).stripped() for line in re.finditer(r"\S.*", self.text)]
 
     def first_sentence(self) -> "Passage":
         rest = self.stripped()

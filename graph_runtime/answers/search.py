@@ -1,15 +1,19 @@
 """Which of the answers in a reply stands: the last one that it states and does not withdraw."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from tts_graph.graph_runtime.answers import statements
-from tts_graph.graph_runtime.answers.equality import same_answer
+from tts_graph.graph_runtime.answers.equality import normalise, same_answer
 from tts_graph.graph_runtime.answers.found import Found, Kind, Reader, Reading
 from tts_graph.graph_runtime.answers.passage import Passage
+from tts_graph.graph_runtime.answers.quantities import parse_quantity
 from tts_graph.graph_runtime.answers.statements import MAX_BODY, Statement
 
 _SECOND_THOUGHTS = re.compile(r"\b(?:wait|actually|correction|mistake|final|instead)\b", re.I)
+_WORDS = re.compile(r"[a-z]{2,}(?: |\Z)")
 _WITHDRAWN = re.compile(
     r"\b(?:wait|no|actually|hmm|but)\W{1,3}(?:that|this)(?:'s| is| can't be| cannot be) "
     r"(?:wrong|incorrect|not (?:right|correct)|(?<=be )right)",
@@ -69,12 +73,17 @@ class Search:
         return later
 
     def _stated(self, reply: Passage) -> Found | None:
-        for statement in statements.untagged(reply):
-            found = self._read(reply, statement)
-            if found is None or (statement.aside and found is UNUSABLE):
-                continue
-            return self._unless_withdrawn(reply, found)
-        return None
+        answers = (
+            found
+            for statement in statements.untagged(reply)
+            if (found := self._read(reply, statement))
+            if not (statement.aside and found is UNUSABLE)
+        )
+        if (last := next(answers, None)) is None:
+            return None
+        if self.kind == "open":
+            last = _before_remarks(reply, last, answers)
+        return self._unless_withdrawn(reply, last)
 
     def _unless_withdrawn(self, reply: Passage, found: Found) -> Found:
         if found is UNUSABLE:
@@ -131,6 +140,24 @@ class Search:
         if rest == ".":
             return written[-1:].isdigit()
         return not re.search(r"\n|\.(?:\s|\Z)", rest)
+
+
+def _before_remarks(reply: Passage, last: Found, earlier: Iterator[Found]) -> Found:
+    """A box or a number stands against a later remark on it, such as "the answer is rounded"."""
+
+    def is_remark(found: Found) -> bool:
+        follows_verb = reply.text.endswith(" is ", 0, max(0, found.span[0] - reply.start))
+        return follows_verb and bool(_WORDS.match(found.answer)) and not _is_number(found.answer)
+
+    firm = next(filterfalse(is_remark, earlier), None) if is_remark(last) else None
+    if firm is None or not (firm.method == "boxed" or _is_number(firm.answer)):
+        return last
+    between = reply.text[firm.span[1] - reply.start : last.span[0] - reply.start]
+    return last if _SECOND_THOUGHTS.search(between) else firm
+
+
+def _is_number(answer: str) -> bool:
+    return parse_quantity(normalise(answer)) is not None
 
 
 def _found(reading: Reading | None, method: str, statement: tuple[int, int]) -> Found | None:

@@ -26,7 +26,8 @@ _BETWEEN_BOXES = re.compile(r"(?:[ ,$]|\\[()]|\([A-Z]\)|and|or){0,12}")
 
 _ANSWER = (
     r"(?:answers?(?: (?:choice|option|letter))?"
-    r"|(?:correct|right|best|final|closest|my|appropriate) (?:option|choice|letter|response)s?)"
+    r"|(?:correct|right|best|final|closest|my|appropriate|most (?:suitable|likely|accurate))"
+    r" (?:option|choice|letter|response)s?)"
 )
 _IS = (
     r"(?:is|are|remains|becomes|(?:would|should|must|will|has to|seems to|appears to) be)\b"
@@ -34,12 +35,14 @@ _IS = (
 )
 _PHRASE = re.compile(
     rf"\b{_ANSWER}(?: (?:to|for|from|among|here|that|which|based)\b[^.:\n]{{0,100}}?)??"
-    rf"[ *_\"'}}]{{0,4}}(?:[:=]|- |(?<=\W){_IS})"
+    rf"[ *_\"'}}]{{0,4}}(?:[:=→—]|-> |- |(?<=\W){_IS})"
     r"|^[#* ]{0,8}(?:final )?answer[* ]{0,4}(?=\r?\n|(?-i:\(?[A-Z]\)?\.?$))"
     r"|(?:答案|选项)[是为选:]:?|(?:故|所以|因此)选:?|\bans:|\banswer's\b"
     r"|(?P<aside>\bI(?:'ll|'d| will| would)? (?:choose|select|pick|go with)\b:?"
     r"|\b(?:wait|actually|no|sorry|correction|on second thought)[,:.]? "
     r"(?:I mean|(?:I think )?it(?:'s| is| should be| must be)\b)|\bchange my answer to\b"
+    r"|<conclusion>"
+    r"|\bit(?:'s| is) actually(?= \*{0,2}\(?(?-i:[A-Z])[.)] )"
     r"|\bthis (?:corresponds to|matches)(?= (?:option|choice)\b)"
     rf"|\b(?:it(?:'s| is| should be| must be)(?: actually)?"
     rf"|{THEREFORE},?|actually,|no,|correction:)"
