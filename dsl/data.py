@@ -42,7 +42,10 @@ def describe(value: object) -> str:
         return "a reply"
     if isinstance(value, list | tuple):
         return "a list"
-    return "a mapping" if isinstance(value, dict) else "an image"
+    if isinstance(value, dict):
+        return "a mapping"
+    name = type(value).__name__
+    return "an image" if "Image" in name else f"a value of type {name}"
 
 
 def as_text(value: object) -> str:

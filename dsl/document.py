@@ -95,6 +95,8 @@ class DocumentReader:
         line = self.text.split("\n")[: location.line][-1]
         if line[mark.column : mark.column + 1] == "\t":
             return Mistake(location, "YAML does not allow a tab here; use spaces")
+        if line.startswith("```"):
+            return Mistake(location, "this is a Markdown fence; remove the lines of backticks")
         if odd := _NON_BREAKING_SPACE.search(self.text):
             line_number = self.text.count("\n", 0, odd.start()) + 1
             place = Location(self.file, line_number, len(odd.group()))

@@ -48,7 +48,7 @@ def _require_area(box: list[float]) -> list[float]:
 
 def _to_condition(value: object) -> bool:
     if isinstance(value, str):
-        raise ValueError("should be true or false, as in exactly one \"{{ a == 'B' }}\"")
+        raise ValueError("should be true or false, as in exactly one \"{{ a.answer == 'B' }}\"")
     return bool(value)
 
 

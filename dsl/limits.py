@@ -1,5 +1,7 @@
 """The limits on a strategy file, and the meter that holds one rendering to them."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +40,17 @@ class Meter:
 
 
 METER: ContextVar[Meter | None] = ContextVar("meter", default=None)
+# Told of each rendering's work, since the limit on one does not bound a loop of them.
+ON_WORK: ContextVar[Callable[[int], None] | None] = ContextVar("on_work", default=None)
+
+
+@contextmanager
+def reporting_work(listener: Callable[[int], None]) -> Iterator[None]:
+    outer = ON_WORK.set(listener)
+    try:
+        yield
+    finally:
+        ON_WORK.reset(outer)
 
 
 def spend(work: int) -> None:

@@ -13,6 +13,7 @@ from tts_graph.dsl.limits import MAX_FAN_OUT, require_bits, require_size, spend,
 from tts_graph.dsl.mistakes import suggest
 
 MAX_WIDTH = 999  # of padding, digits and batches
+_NO_DEFAULT = object()
 
 METHODS: dict[type, tuple[str, ...]] = {
     str: (
@@ -106,6 +107,34 @@ def round_number(number: float, precision: int = 0, method: Any = "common") -> f
     return filters.do_round(number, _require_width(precision), method)
 
 
+def to_number(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """Jinja's `int` or `float`, without its silent 0 for what is not a number."""
+
+    def to_number(value: object, default: object = _NO_DEFAULT) -> Any:
+        number = convert(as_text(value) if isinstance(value, ReplyLike) else value, default)
+        if number is _NO_DEFAULT:
+            raise ValueError(f"{describe(value)} is not a number; give a default, as in int(0)")
+        return number
+
+    return to_number
+
+
+def is_equal(left: object, right: object) -> bool:
+    """A reply never equals its answer, so asking is a mistake. "" and 0 may be a loop's start."""
+    for reply, other in ((left, right), (right, left)):
+        if isinstance(reply, ReplyLike) and isinstance(other, str | int | float) and other:
+            raise ValueError(f"cannot compare a reply with {describe(other)}; use its .answer")
+    return left == right
+
+
+def is_in(part: Any, whole: Any) -> bool:
+    if isinstance(part, ReplyLike) and isinstance(whole, list | dict):
+        return any(is_equal(part, item) for item in whole)
+    if isinstance(whole, list) and whole and isinstance(whole[0], ReplyLike):
+        return any(is_equal(part, item) for item in whole)
+    return part in (as_text(whole) if isinstance(whole, ReplyLike) else whole)
+
+
 def batch(items: Iterable[object], linecount: int, fill_with: object = None) -> object:
     return filters.do_batch(items, _require_width(linecount), fill_with)
 
@@ -157,11 +186,18 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "%": modulo,
     "**": power,
 }
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    **dict.fromkeys(("==", "eq", "equalto"), is_equal),
+    **dict.fromkeys(("!=", "ne"), lambda left, right: not is_equal(left, right)),
+    "in": is_in,
+}
 BOUNDED_FILTERS: dict[str, Callable[..., Any]] = {
     "batch": batch,
     "center": center,
+    "float": to_number(filters.do_float),
     "format": format_text,
     "indent": indent,
+    "int": to_number(filters.do_int),
     "join": join,
     "replace": replace,
     "round": round_number,

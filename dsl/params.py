@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any, Literal
 
 from pydantic import Field
@@ -76,6 +77,8 @@ class Param:
             return value
         if isinstance(value, tuple):
             value = list(value)
+        if isinstance(value, Real) and not isinstance(value, int):  # NumPy's, as from a sweep
+            value = int(value) if isinstance(value, Integral) else float(value)
         if self.type == "str" and (isinstance(value, ReplyLike) or _is_number(value)):
             value = as_text(value)
         if wanted := self._unmet(value):

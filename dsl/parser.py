@@ -17,6 +17,7 @@ from tts_graph.dsl.names import CONTROL_KEYS, RESERVED_WORDS, ROUND_KEYS, TASK_N
 from tts_graph.dsl.params import Param, ParamKeys, type_of
 from tts_graph.dsl.reading import EntryReader
 from tts_graph.dsl.strategy import Node, Strategy
+from tts_graph.dsl.unbraced import find_unbraced_names
 from tts_graph.dsl.values import Value
 
 
@@ -62,6 +63,9 @@ class StrategyParser:
             )
             self._reader.report(document.keys["nodes"], message)
             return None
+        for value, name in find_unbraced_names(strategy):
+            message = f"""write "{{{{ {name} }}}}", or for the text itself "{{{{ '{name}' }}}}\""""
+            self._reader.report(value.location, f"this is only the text '{name}'; {message}")
         strategy = link(strategy, {}, self._reader.mistakes)
         return strategy if self._is_whole else None
 

@@ -76,6 +76,10 @@ class Metering(NodeTransformer):
                 node.nodes = [_printed(part) for part in node.nodes]
             case nodes.CondExpr(expr2=None):
                 node.expr2 = nodes.Const(self.missing_else)
+            case nodes.Compare(ops=[nodes.Operand(op="eq" | "ne" | "in" | "notin") as right]):
+                name = right.op.removeprefix("not")
+                test = nodes.Test(node.expr, name, [right.expr], [], None, None, lineno=node.lineno)
+                return nodes.Not(test, lineno=node.lineno) if right.op == "notin" else test
             case nodes.Compare() | nodes.Operand():
                 node.expr = measured(node.expr)
             case nodes.Concat():

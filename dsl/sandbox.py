@@ -18,7 +18,7 @@ from tts_graph.dsl.mistakes import suggest
 from tts_graph.dsl.names import REPLY_FIELDS
 
 _DATA_FILTERS = (
-    *("abs", "count", "d", "default", "dictsort", "first", "float", "groupby", "int", "items"),
+    *("abs", "count", "d", "default", "dictsort", "first", "groupby", "items"),
     *("last", "length", "list", "map", "max", "min", "reject", "rejectattr", "reverse", "select"),
     *("selectattr", "sort", "unique"),
 )
@@ -154,7 +154,7 @@ def _build() -> Sandbox:
     }
     sandbox.tests = {
         name: _metered(test, _require_number if name in _NUMBER_TESTS else None)
-        for name, test in TESTS.items()
+        for name, test in (TESTS | operations.COMPARISONS).items()
         if name not in ("lower", "upper")
     }
     return sandbox

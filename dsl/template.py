@@ -69,11 +69,17 @@ class Template:
         except _FAILURES as error:
             frames = walk_tb(error.__traceback__)
             lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
-            raise self._error(lines[-1] if lines else 1, f"{error!s:.400}") from error
+            raise self._error(lines[-1] if lines else 1, _explained(error)) from error
         return text
 
     def _error(self, line: int, message: str) -> StrategyError:
         return StrategyError(Mistake(self.source.locate(line), message))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, TypeError) and "'Reply'" in str(error):
+        return "a reply is not text, a number or a list; use a field of it, such as .text"
+    return f"{error!s:.400}"
 
 
 def _selected_name(expression: nodes.Expr | None) -> str | None:

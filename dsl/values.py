@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from tts_graph.dsl.limits import MAX_FILE_CHARACTERS, METER, Meter, spend_on
+from tts_graph.dsl.limits import MAX_FILE_CHARACTERS, METER, ON_WORK, Meter, spend_on
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError
 from tts_graph.dsl.source import Source
 from tts_graph.dsl.template import Template, holds_template
@@ -39,7 +39,11 @@ class Value:
 
     def render(self, scope: Scope, seed: int = 0) -> Any:
         """The value in a scope. Raises StrategyError, with the location."""
-        return self.render_within(Meter(f"{seed}:{self.meaning}"), scope)
+        meter = Meter(f"{seed}:{self.meaning}")
+        rendered = self.render_within(meter, scope)
+        if on_work := ON_WORK.get():
+            on_work(meter.work)
+        return rendered
 
     def render_within(self, meter: Meter, scope: Scope) -> Any:
         outer = METER.set(meter)

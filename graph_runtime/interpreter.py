@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
+from tts_graph.dsl.catalog import is_path
 from tts_graph.dsl.mistakes import Mistake, StrategyError
 from tts_graph.dsl.strategy import Node, Scope
 from tts_graph.graph_runtime.concurrency import together
@@ -82,7 +83,21 @@ async def _run_once(step: Step, scope: Scope, context: Context) -> Any:
         inner = _nested_context(node, scope, seed, context)
     except (NodeError, TaskError) as error:
         raise StrategyError(Mistake(node.location, f"node '{node.name}': {error}")) from None
-    return await _run_plan(step.nested, context.counted(node.render_params(scope, seed)), inner)
+    params = context.counted(node.render_params(scope, seed))
+    try:
+        return await _run_plan(step.nested, params, inner)
+    except StrategyError as error:
+        mistakes = (_at_caller(mistake, node, step.nested) for mistake in error.mistakes)
+        raise StrategyError(*mistakes) from error.__cause__
+
+
+def _at_caller(mistake: Mistake, node: Node, nested: Plan) -> Mistake:
+    """A bundled file is not the author's to fix, so point at the node that uses it."""
+    path, place = nested.strategy.path, mistake.location
+    if is_path(node.type) or place.file != str(path):
+        return mistake
+    inside = replace(place, file=path.name)
+    return Mistake(node.location, f"node '{node.name}', in {inside}: {mistake.message}")
 
 
 def _nested_context(node: Node, scope: Scope, seed: int, context: Context) -> Context:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from tts_graph.dsl.limits import STEP_COST
 from tts_graph.errors import TtsGraphError
 
 DEFAULT_CALLS = 2000
@@ -10,6 +11,7 @@ DEFAULT_CALLS = 2000
 STEPS_PER_CALL = 25
 # The limits on one template do not bound a loop of them, so prompts and values are counted too.
 BYTES_PER_CALL = 128_000
+TEMPLATE_STEPS_PER_CALL = 10_000
 
 
 class LimitError(TtsGraphError):
@@ -44,6 +46,8 @@ class Budget:
         self._max_steps = STEPS_PER_CALL * max(limits.calls, DEFAULT_CALLS)
         self._bytes = 0
         self._max_bytes = BYTES_PER_CALL * max(limits.calls, DEFAULT_CALLS)
+        self._work = 0
+        self._max_template_steps = TEMPLATE_STEPS_PER_CALL * max(limits.calls, DEFAULT_CALLS)
         self._started = time.perf_counter()
 
     @property
@@ -74,9 +78,15 @@ class Budget:
         if self._bytes > self._max_bytes:
             raise _outgrown(node, f"{self._max_bytes // 10**6:,} MB of prompts and values")
 
+    def spend_work(self, work: int, node: str) -> None:
+        self._work += work
+        if self._work > self._max_template_steps * STEP_COST:
+            raise _outgrown(node, f"{self._max_template_steps:,} steps in templates")
+
     def check(self, node: str) -> None:
         """For work that never waits, which neither a timer nor a sibling's failure can stop."""
         self.spend_bytes(0, node)
+        self.spend_work(0, node)
         if (left := self.seconds_left) is not None and left < 0:
             raise self.out_of_time(node)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
+from tts_graph.dsl.limits import reporting_work
 from tts_graph.dsl.mistakes import suggest
 from tts_graph.graph_runtime.calls import NodeEvent
 from tts_graph.graph_runtime.chat_reply import reply_message
@@ -82,6 +83,12 @@ class Run:
         return self.result(finished)
 
     async def run_node(
+        self, step: Step, finished: Mapping[str, Finished], listeners: Listeners
+    ) -> Finished:
+        with reporting_work(lambda work: self._budget.spend_work(work, step.node.name)):
+            return await self._run_node(step, finished, listeners)
+
+    async def _run_node(
         self, step: Step, finished: Mapping[str, Finished], listeners: Listeners
     ) -> Finished:
         node = step.node

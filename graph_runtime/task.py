@@ -121,6 +121,8 @@ class Task:
             task = replace(task, stem=_read_question(parts["question"]))
         if parts.get("images") is not None:
             task = replace(task, images=tuple(parts["images"]))
+        if "question" in parts and parts.get("kind") not in (None, *_LETTERED_KINDS):
+            task = replace(task, choices=())  # they were the options of the other question
         if "choices" in parts:
             task = replace(task, choices=_read_choices(parts["choices"]))
             if bool(task.choices) != (task.kind in _LETTERED_KINDS):

@@ -44,6 +44,10 @@ def load(
         params: The strategy's params, for those whose names clash with these arguments.
         **more_params: The strategy's other params.
     """
+    if not isinstance(strategy, str | os.PathLike):
+        raise TtsGraphError(f"the strategy must be a name or a path, not {strategy!r:.60}")
+    if twice := sorted(more_params.keys() & (params or {}).keys()):
+        raise TtsGraphError(f"the param '{twice[0]}' is given twice: by itself, and in params")
     checked = load_strategy(strategy)
     bound = checked.bind({**(params or {}), **more_params})
     _check_options(limits, seed, max_tokens, prefill)

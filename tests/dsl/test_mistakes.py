@@ -180,3 +180,8 @@ def test_a_damaged_file_raises_only_the_loaders_error(load, path, edits):
 def test_any_structure_raises_only_the_loaders_error(load, param, kind, keys, output):
     file = {"params": {"a": param}, "nodes": {"b": {"type": kind, **keys}}, "output": output}
     loads_or_says_where(load, repr(file))
+
+
+def test_a_file_pasted_with_its_markdown_fence(mistakes):
+    [message] = mistakes("```yaml\nnodes: {a: {type: cot}}\noutput: '{{ a }}'\n```\n")
+    assert message.startswith("s.yaml:1:1: this is a Markdown fence")

@@ -110,6 +110,7 @@ def test_a_template_param_is_rendered_where_it_is_declared(ask):
         ("question: Other", "Other|A. x|B. y choice 1"),
         ('question: "Look. {{ question }}"', "Look. Q?|A. x|B. y choice 1"),
         ("choices: [], images: []", "Q? open 0"),
+        ("question: Blurry, kind: yes_no", "Blurry yes_no 1"),
         ("choices: [z], kind: multi_choice", "Q?|A. z multi_choice 1"),
     ],
 )

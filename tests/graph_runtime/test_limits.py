@@ -83,3 +83,10 @@ def test_an_output_cannot_print_one_reply_without_end(ask):
             'nodes: {a: {type: cot}}\noutput: "{{ [a] * 5000 }}"',
             ScriptedModel("x" * 60_000 + ANSWER),
         )
+
+
+def test_a_loop_of_busy_templates_is_stopped(ask, monkeypatch):
+    monkeypatch.setattr("tts_graph.graph_runtime.limits.TEMPLATE_STEPS_PER_CALL", 10)
+    busy = '{type: value, repeat: 100, of: "{{ range(1000) | sort | length + history | length }}"}'
+    with pytest.raises(LimitError, match="20,000 steps in templates"):
+        ask(f'nodes: {{a: {busy}}}\noutput: "{{{{ a }}}}"', ScriptedModel(ANSWER))
