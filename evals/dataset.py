@@ -21,6 +21,7 @@ from tts_graph.evals.data.columns import column_names, map_columns, require_colu
 from tts_graph.evals.data.files import SUFFIXES, open_file
 from tts_graph.evals.data.hub import HubSource, open_hub
 from tts_graph.evals.data.image_cells import ImageCells
+from tts_graph.evals.data.options import labels_in
 from tts_graph.evals.data.records import Columns, DataError, Fields, RowError, Table
 from tts_graph.evals.data.row import Row
 from tts_graph.evals.data.sampling import sample_groups
@@ -51,6 +52,9 @@ class Dataset:
         self.problems: dict[str, str] = {}
         """By row id: where each bad row is, and what is wrong with it."""
         self.without_gold = 0
+        self.hides_images = False
+        """Whether its rows have images that the model is not shown."""
+        self._letters_without_options = 0
         self._table, self._columns, self._images = table, columns, images
         self._image_cells = ImageCells(table)
         self._length = 0
@@ -66,6 +70,19 @@ class Dataset:
         for _, row in self._sample():
             problem = self.problems.get(row.id)
             yield replace(row, images=(), problem=problem) if problem else row
+
+    def doubts(self) -> Iterator[str]:
+        """Signs of a column that was not recognised, to be told before hours of calls."""
+        if self.without_gold == len(self):
+            yield (
+                f"{self.source}: no row has a gold answer, so there will be predictions but no "
+                "scores. If a column holds it, name it with --column answer=NAME."
+            )
+        elif not self.benchmark.hub and self._letters_without_options == len(self):
+            yield (
+                f"{self.source}: every answer is a letter, but no row has options. Unless the "
+                "questions or images show them, name their columns with --column choices=X,Y,Z."
+            )
 
     def _read(self) -> Iterator[tuple[Fields, Row]]:
         records = (Fields(record, self._columns) for record in self._table.read())
@@ -87,7 +104,10 @@ class Dataset:
             raise RowError("the question is empty")
         if not row.question:
             raise RowError(_PUBLISHED_BLANK)
-        if self._images == "ignore" or self.benchmark.is_text_only(row.metadata):
+        if self._images == "ignore":
+            self.hides_images |= fields.has("image")
+            return row
+        if self.benchmark.is_text_only(row.metadata):
             return row
         images = self._image_cells.sources(fields)
         if not images and self._images == "required":
@@ -98,6 +118,7 @@ class Dataset:
         for row in _with_images_decoded(self._sample()):
             self._length += 1
             self.without_gold += row.gold is None
+            self._letters_without_options += not row.choices and bool(labels_in(row.gold or ""))
             if row.problem and not row.problem.endswith(_PUBLISHED_BLANK):
                 self.problems[row.id] = row.problem
 

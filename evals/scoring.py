@@ -52,9 +52,10 @@ def score_file(
     keep_bad_rows: bool = False,
 ) -> ScoredFile:
     """`columns` may map `response` too. `where` keeps the rows whose columns have those values."""
-    rules = get_benchmark(benchmark)
+    columns, where = columns or {}, where or {}
+    rules = get_benchmark(benchmark or _exported_benchmark(path, columns, where, sheet))
     outcomes, problems, unanswered = [], [], 0
-    for prediction in read_predictions(path, rules, columns or {}, where or {}, sheet):
+    for prediction in read_predictions(path, rules, columns, where, sheet):
         row = prediction.row
         outcomes.append((row.metadata, row.judge(prediction.answer)))
         unanswered += prediction.answer is None and row.gold is not None
@@ -76,19 +77,40 @@ def read_predictions(
     where: Mapping[str, str],
     sheet: str | None = None,
 ) -> Iterator[Prediction]:
-    columns = map_columns({**benchmark.columns, "response": RESPONSE_COLUMNS}, mapping)
-    table = open_file(path, column_names(columns), sheet)
-    require_columns(table, columns, ["response"], mapping)
-    records = (Fields(record, columns) for record in table.read())
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-        records = (_unguarded(fields) if is_exported(fields) else fields for fields in records)
-    wanted = {column_key(name): value for name, value in where.items()}
-    kept = (f for f in records if all(as_text(f.cell(k)) == v for k, v in wanted.items()))
-    for fields, row in read_rows(_of_one_run(kept), benchmark):
+    records = _of_one_run(_selected(path, benchmark, mapping, where, sheet))
+    for fields, row in read_rows(records, benchmark):
         try:
             yield Prediction(row, _answer(fields, row, reread="response" in mapping))
         except RowError as error:
             yield Prediction(with_problem(row, fields, error), None)
+
+
+def _exported_benchmark(
+    path: Path, mapping: Mapping[str, str], where: Mapping[str, str], sheet: str | None
+) -> str | None:
+    """An export of a run says which metrics are its own."""
+    first = next(_selected(path, get_benchmark(None), mapping, where, sheet), None)
+    return (first.text("benchmark") or None) if first and is_exported(first) else None
+
+
+def _selected(
+    path: Path,
+    benchmark: Benchmark,
+    mapping: Mapping[str, str],
+    where: Mapping[str, str],
+    sheet: str | None,
+) -> Iterator[Fields]:
+    columns = map_columns({**benchmark.columns, "response": RESPONSE_COLUMNS}, mapping)
+    table = open_file(path, column_names(columns), sheet)
+    require_columns(table, columns, ["response"], mapping)
+    wanted = {column_key(name): value for name, value in where.items()}
+    is_spreadsheet = path.suffix.lower() in (".csv", ".tsv", ".xlsx")
+    for record in table.read():
+        fields = Fields(record, columns)
+        if is_spreadsheet and is_exported(fields):
+            fields = _unguarded(fields)
+        if all(as_text(fields.cell(column)) == value for column, value in wanted.items()):
+            yield fields
 
 
 def _unguarded(fields: Fields) -> Fields:

@@ -107,14 +107,18 @@ class Benchmark(ABC):
         return Scores(
             total,
             {name: value for name, value in metrics.items() if value is not None},
-            {name: found for name in self.category_fields if (found := tally_by(name, judged))},
+            {name: found for name in self.category_fields if (found := _tally_by(name, judged))},
         )
 
     def _metrics(self, outcomes: Sequence[Outcome]) -> dict[str, float | None]:
         return {}
 
 
-def tally_by(field: str, outcomes: Iterable[Outcome]) -> dict[str, Tally]:
+def accuracy_by(field: str, outcomes: Iterable[Outcome]) -> dict[str, float | None]:
+    return {value: tally.accuracy for value, tally in _tally_by(field, outcomes).items()}
+
+
+def _tally_by(field: str, outcomes: Iterable[Outcome]) -> dict[str, Tally]:
     verdicts = defaultdict(list)
     for metadata, correct in outcomes:
         if field in metadata:

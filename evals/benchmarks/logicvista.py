@@ -8,8 +8,8 @@ from tts_graph.evals.benchmarks.base import (
     Benchmark,
     Outcome,
     Question,
+    accuracy_by,
     question_text,
-    tally_by,
 )
 from tts_graph.evals.data.hub import HubSource
 from tts_graph.evals.data.options import IN_BRACKETS, gold_letters, split_question
@@ -40,4 +40,4 @@ class LogicVista(Benchmark):
         return Question(stem, choices, "multi_choice", gold_letters(gold, None) if gold else None)
 
     def _metrics(self, outcomes: Sequence[Outcome]) -> dict[str, float | None]:
-        return {name: tally.accuracy for name, tally in tally_by("skill", outcomes).items()}
+        return accuracy_by("skill", outcomes)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase as LETTERS
 
-from tts_graph.evals.benchmarks.base import Benchmark, Outcome, Question, question_text, tally_by
+from tts_graph.evals.benchmarks.base import Benchmark, Outcome, Question, accuracy_by, question_text
 from tts_graph.evals.data.hub import HubSource
 from tts_graph.evals.data.options import (
     IN_BRACKETS,
@@ -40,7 +40,7 @@ class MMStar(Benchmark):
         return Question(stem, choices, "choice", gold_letters(gold, choices) if gold else None)
 
     def _metrics(self, outcomes: Sequence[Outcome]) -> dict[str, float | None]:
-        return {name: tally.accuracy for name, tally in tally_by("category", outcomes).items()}
+        return accuracy_by("category", outcomes)
 
 
 def _without_nan(choices: Choices, gold: str) -> Choices | None:

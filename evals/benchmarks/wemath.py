@@ -10,8 +10,8 @@ from tts_graph.evals.benchmarks.base import (
     Benchmark,
     Outcome,
     Question,
+    accuracy_by,
     question_text,
-    tally_by,
 )
 from tts_graph.evals.data.hub import HubSource
 from tts_graph.evals.data.options import gold_letters, read_choices
@@ -77,7 +77,7 @@ class WeMath(Benchmark):
             solved = classes["CM"] + classes["RM"]
             metrics[f"CM_{name}"] = classes["CM"] / n
             metrics[f"RM_{name}"] = classes["RM"] / solved if solved else None
-        return metrics | {name: t.accuracy for name, t in tally_by("level", outcomes).items()}
+        return metrics | accuracy_by("level", outcomes)
 
 
 def _groups(outcomes: Iterable[Outcome]) -> list[Group]:

@@ -7,17 +7,6 @@ from tts_graph.evals.data.records import Columns, DataError, Table, column_key
 GOLD_FIELDS = ("answer", "answer_index", "answer_letter", "answer_text")
 
 
-def parse_pairs(pairs: Iterable[str], flag: str) -> dict[str, str]:
-    """The values of a repeated NAME=VALUE flag."""
-    parsed = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not (name and equals):
-            raise DataError(f"{flag} {pair}: expected NAME=VALUE")
-        parsed[name.strip()] = value.strip()
-    return parsed
-
-
 def map_columns(defaults: Columns, mapping: Mapping[str, str]) -> Columns:
     """Apply a user's mapping from field to column. An empty column name turns the field off."""
     if unknown := sorted(mapping.keys() - defaults.keys()):

@@ -11,7 +11,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from tts_graph.evals.data.records import DataError, Record, as_text, column_key
+from tts_graph.evals.data.records import DataError, Record, Unreadable, as_text, column_key
 
 DELIMITERS = ",\t;|"
 HEADER_WITHIN_ROWS = 30
@@ -39,11 +39,15 @@ def read_workbook(path: Path, known: Collection[str], sheet: str | None) -> Iter
     import openpyxl
 
     try:
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
-            sheets = {each.title: each for each in workbook.worksheets}
-            headers = {name: _find_header(_rows(each), known) for name, each in sheets.items()}
+        # openpyxl gives either a formula or its result, and only both show that one is missing.
+        with (
+            closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as results,
+            closing(openpyxl.load_workbook(path, read_only=True)) as formulas,
+        ):
+            sheets = {each.title: (each, formulas[each.title]) for each in results.worksheets}
+            headers = {name: _find_header(_rows(*each), known) for name, each in sheets.items()}
             name = _pick_sheet(path, {n: _rank(h, known)[0] for n, h in headers.items()}, sheet)
-            lines = islice(_rows(sheets[name]), headers[name][0], None)
+            lines = islice(_rows(*sheets[name]), headers[name][0], None)
             yield from _records(str(path), headers[name], lines)
     except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
         raise DataError(f"{path}: not a readable XLSX workbook: {error}") from None
@@ -83,10 +87,23 @@ def _split(path: Path, file: Iterable[str], delimiter: str, after: int) -> Itera
         ) from None
 
 
-def _rows(sheet: Any) -> Iterator[Line]:
-    sheet.reset_dimensions()  # Some programs record a size that would cut rows off.
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        yield number, [_as_shown(cell.value, cell.number_format or "") for cell in cells]
+def _rows(results: Any, formulas: Any) -> Iterator[Line]:
+    for sheet in (results, formulas):
+        sheet.reset_dimensions()  # Some programs record a size that would cut rows off.
+    for number, rows in enumerate(zip(results.iter_rows(), formulas.iter_rows(), strict=True), 1):
+        yield number, list(map(_value, *rows))
+
+
+def _value(cell: Any, written: Any) -> object:
+    if cell.data_type == "e":
+        return Unreadable(f"the cell {cell.coordinate} holds the error {cell.value}")
+    # A formula whose result is empty text has the type "str".
+    if written.data_type == "f" and cell.value is None and cell.data_type == "n":
+        return Unreadable(
+            f"the cell {written.coordinate} holds a formula with no result; save the workbook "
+            "from a spreadsheet program, or write the cell as text"
+        )
+    return _as_shown(cell.value, cell.number_format or "")
 
 
 def _as_shown(value: object, number_format: str) -> object:

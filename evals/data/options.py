@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import count, takewhile
 from string import ascii_uppercase as LETTERS
 
 from tts_graph.evals.data.records import Fields, RowError, as_list, as_text, without_point
@@ -15,7 +14,12 @@ IN_BRACKETS = re.compile(r"\((?P<label>[A-Z])\)")
 # "∠AB;C.;" is text: a label is followed by its option, not by the next semicolon.
 _IN_ONE_CELL = re.compile(r"(?:^|(?P<firm>[;\n] *)|\s)\(?(?P<label>[A-Z])[.．:)](?!\s*(?:;|$))")
 _LABELLED = re.compile(r"\(?([A-Z])[.:)]\s+(.*)", re.DOTALL)
-_PREFIXES = ("", "option_", "choice_", "option", "choice")
+_PREFIXES = ("option_", "choice_", "option", "choice")
+# Not answer_1 and answer_2, which may as well be two acceptable answers.
+_OPTION_COLUMNS = [
+    *([prefix + letter for letter in LETTERS.lower()] for prefix in ("", *_PREFIXES, "answer_")),
+    *([f"{prefix}{n}" for n in range(first, 99)] for prefix in _PREFIXES for first in (0, 1)),
+]
 
 
 def read_choices(fields: Fields) -> Choices | None:
@@ -103,13 +107,12 @@ def lettered(choices: Choices | None) -> dict[str, str]:
 def _option_columns(fields: Fields) -> Sequence[str]:
     if mapped := fields.columns.get("option_columns"):
         return mapped
-    for prefix in _PREFIXES:
-        numbered = [map(str, count(start)) for start in (0, 1)] if prefix else []
-        for endings in (LETTERS.lower(), *numbered):
-            names = (prefix + ending for ending in endings)
-            present = list(takewhile(fields.record.cells.__contains__, names))
-            if len(present) > 1:
-                return present
+    cells = fields.record.cells
+    for names in _OPTION_COLUMNS:
+        if names[0] in cells and names[1] in cells:
+            # One absent column is a gap, as where a JSON row leaves out an empty option.
+            absent = (n for n in range(len(names)) if cells.keys().isdisjoint(names[n : n + 2]))
+            return names[: next(absent, None)]
     return ()
 
 

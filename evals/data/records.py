@@ -13,8 +13,6 @@ from tts_graph.errors import TtsGraphError
 Columns = Mapping[str, tuple[str, ...]]
 """For each field, the columns that may hold it, best first."""
 
-_REPEATED = object()
-
 
 class DataError(TtsGraphError):
     """A data set cannot be read as it is."""
@@ -22,6 +20,13 @@ class DataError(TtsGraphError):
 
 class RowError(DataError):
     """One row cannot be used. The message leaves its place to the caller."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """A cell with no value to trust. It spoils its row only if the column is used."""
+
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +42,9 @@ class Record:
         keyed: dict[str, object] = {}
         for name, value in cells:
             key = column_key(str(name))
-            keyed[key] = value if keyed.get(key, value) == value else _REPEATED
+            if key in keyed and keyed[key] != value:
+                value = Unreadable(f"two columns are named {key!r}, and they differ; rename one")
+            keyed[key] = value
         return cls(place, keyed)
 
 
@@ -70,8 +77,8 @@ class Fields:
 
     def cell(self, column: str) -> object:
         value = self.record.cells.get(column)
-        if value is _REPEATED:
-            raise RowError(f"two columns are named {column!r}, and they differ; rename one")
+        if isinstance(value, Unreadable):
+            raise RowError(value.reason)
         return value
 
     def text(self, field: str) -> str:

@@ -1,7 +1,7 @@
 """A row: one task, its gold answer, and what the metrics need to know about it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from tts_graph.backends.images import load_image
@@ -14,7 +14,7 @@ Metadata = Mapping[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """Small and picklable: images are paths or undecoded bytes until `task` is called."""
+    """Small: images are paths or undecoded bytes until `task` is called."""
 
     id: str
     question: str
@@ -36,11 +36,6 @@ class Row:
             "choices": None if self.choices is None else list(self.choices),
             "kind": self.kind,
         }
-
-    def portable(self) -> "Row":
-        """The row with its image files inside it, for a worker on another machine."""
-        images = (s if isinstance(s, bytes) else load_image(s).data for s in self.images)
-        return replace(self, images=tuple(images))
 
     def read_answer(self, text: str) -> str | None:
         """The answer that a reply's text states, if any."""

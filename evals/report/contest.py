@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tts_graph.evals.report.entries import Data, Entry, budget_size
+from tts_graph.evals.budget import budget_size
+from tts_graph.evals.report.entries import Data, Entry
 from tts_graph.evals.report.statistics import Difference, holm
 
 

@@ -13,7 +13,6 @@ from tts_graph.evals.data.row import Metadata
 from tts_graph.evals.report import statistics
 from tts_graph.evals.report.statistics import Difference, Estimate, Groups, Verdicts
 from tts_graph.evals.store import Store, StoredDataset, StoredResult, Variant
-from tts_graph.graph_runtime.primitives.sample import DEFAULT_MAX_TOKENS
 
 
 class Outcome(IntEnum):
@@ -122,10 +121,6 @@ class Entry:
         if not both.any():
             return None
         return statistics.difference(self.right[both], other.right[both], self.data.groups[both])
-
-
-def budget_size(max_tokens: int | None) -> int:
-    return max_tokens or DEFAULT_MAX_TOKENS
 
 
 def read_data(store: Store, dataset: StoredDataset) -> Data:

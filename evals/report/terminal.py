@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from tts_graph.dsl.mistakes import printable
 from tts_graph.evals.report import wording
 from tts_graph.evals.report.contest import Contest
 from tts_graph.evals.report.entries import Entry
@@ -152,4 +153,4 @@ def _aligned(figure: str, marks: str, gain: Difference | None) -> Text:
 
 
 def _text(text: str, style: str = "") -> Text:
-    return Text(wording.printable(text), style)
+    return Text(printable(text), style)

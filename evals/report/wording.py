@@ -45,8 +45,3 @@ def listing(names: Sequence[str], most: int = 4) -> str:
 
 def budget(max_tokens: int | None) -> str:
     return "default budget" if max_tokens is None else f"{max_tokens} tokens"
-
-
-def printable(text: str) -> str:
-    """Control characters are spelt out: a terminal would obey them, and SVG forbids them."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -83,6 +83,8 @@ class _Evaluation:
     def add_data(self, data: OpenData) -> None:
         if problems := list(data.rows.problems.values()):
             logger.warning("%s", describe_problems(problems, len(data.rows)))
+        for doubt in data.rows.doubts():
+            logger.warning("%s", doubt)
         rows = ((row, row.task()["images"]) for row in data.rows)
         dataset = self._writer.put_dataset(data.source, data.name, data.rows.benchmark.name, rows)
         self._datasets[dataset] = data

@@ -10,10 +10,10 @@ from tts_graph.dsl.loader import load_strategy
 from tts_graph.dsl.mistakes import suggest
 from tts_graph.dsl.strategy import Param, Strategy, Value
 from tts_graph.evals.benchmarks import find_benchmark
+from tts_graph.evals.budget import budget_size
 from tts_graph.evals.dataset import Dataset, open_dataset
 from tts_graph.evals.running.experiment import Data, Experiment, ExperimentError
 from tts_graph.evals.store.reader import label
-from tts_graph.graph_runtime.primitives.sample import DEFAULT_MAX_TOKENS
 
 MAX_ARMS = 1000
 
@@ -33,7 +33,7 @@ class Arm:
 
     @property
     def budget(self) -> int:
-        return self.max_tokens or DEFAULT_MAX_TOKENS
+        return budget_size(self.max_tokens)
 
     @property
     def changed_params(self) -> list[str]:
@@ -122,14 +122,15 @@ def open_data(data: Data, experiment: Experiment) -> OpenData:
         seed=experiment.seed,
         keep_bad_rows=experiment.keep_bad_rows,
     )
-    path, benchmark = Path(data.source).expanduser(), rows.benchmark.name
     parts = [part for part in (data.config, data.split) if part]
+    if rows.hides_images:  # Its scores stand beside those with images, and do not replace them.
+        parts.append("without images")
+    path, benchmark = Path(data.source).expanduser(), rows.benchmark
     if find_benchmark(data.source):
-        return OpenData(" ".join([benchmark, *parts]), " ".join([benchmark, *parts]), rows)
-    place = str(path.resolve()) if path.exists() else data.source
-    if find_benchmark(benchmark):
-        return OpenData(
-            " ".join([place, *parts, "as", benchmark]), " ".join([benchmark, *parts]), rows
-        )
-    name = path.stem if path.is_file() else Path(place).name
-    return OpenData(" ".join([place, *parts]), " ".join([name, *parts]), rows)
+        source = name = [benchmark.name, *parts]
+    else:
+        place = str(path.resolve()) if path.exists() else data.source
+        source, name = [place, *parts], [path.stem if path.is_file() else Path(place).name, *parts]
+        if benchmark.hub:
+            source, name = [*source, "as", benchmark.name], [benchmark.name, *parts]
+    return OpenData(" ".join(source), " ".join(name), rows)

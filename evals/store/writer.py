@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import logging
 import platform
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -17,12 +18,21 @@ from tts_graph.evals.store.replies import Replies
 from tts_graph.graph_runtime.calls import Call
 from tts_graph.graph_runtime.state import Result
 
+logger = logging.getLogger(__name__)
+
 THUMBNAIL_EDGE = 512
 _LIBRARIES = ("tts-graph", "torch", "transformers", "langgraph", "pillow", "math-verify")
 _CALL_COLUMNS = [name for name in Call.__annotations__ if name != "seconds"]
 _RESULT_COLUMNS = ("answer", "text", "found_by", "confidence", "agreement")
 # What a variant's columns may differ in without changing its results.
 _DESCRIPTIVE = ("description", "parameters")
+_ANSWERED_ROWS = """
+SELECT row FROM dataset_rows WHERE dataset = ? AND EXISTS (
+    SELECT 1 FROM variants CROSS JOIN results ON results.variant = variants.id
+    WHERE variants.dataset = dataset_rows.dataset AND current
+      AND results.row = dataset_rows.row AND calls > 0
+)
+"""
 
 
 class Progress(NamedTuple):
@@ -57,10 +67,20 @@ class Writer:
             dataset = dataset or database.insert(
                 "datasets", {"source": source, "name": self._unused(name), "benchmark": benchmark}
             )
+            hidden = {row for (row,) in database.execute(_ANSWERED_ROWS, dataset)}
             database.execute("DELETE FROM dataset_rows WHERE dataset = ?", dataset)
             for position, (row, images) in enumerate(rows):
+                row_id = self._put_row(row, images)
+                hidden.discard(row_id)
                 place = {"dataset": dataset, "position": position}
-                database.insert("dataset_rows", {**place, "row": self._put_row(row, images)})
+                database.insert("dataset_rows", {**place, "row": row_id})
+        if hidden:
+            logger.warning(
+                "Earlier results on %d rows of %s are hidden, as the data or --limit has changed. "
+                "Evaluating those rows again shows them, and makes no calls.",
+                len(hidden),
+                name,
+            )
         return dataset
 
     def put_variants(self, variants: Sequence[Mapping[str, Any]]) -> list[int]:

@@ -1,20 +1,18 @@
-"""Picks the strategies to gate from a run, and reads what they did on the rows that they share."""
+"""Picks the strategies to gate from a run."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from tts_graph.dsl.catalog import find_bundled, is_path
 from tts_graph.dsl.loader import load_strategy
 from tts_graph.dsl.strategy import Strategy
 from tts_graph.errors import TtsGraphError
+from tts_graph.evals.budget import budget_size
 from tts_graph.evals.report.contest import largest_first
-from tts_graph.evals.report.entries import budget_size, read_data
-from tts_graph.evals.report.wording import count, listing
+from tts_graph.evals.report.wording import listing
 from tts_graph.evals.store import Store, Variant
-from tts_graph.evals.tuning.gate import Evidence, Outcomes
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +43,15 @@ class Contender:
     def label(self) -> str:
         return self.variants[0].label
 
+    def answers(self, store: Store) -> dict[int, tuple[bool, int, float | None]]:
+        """Verdict, cost and confidence, by row. A failure would look cheap, so it is left out."""
+        return {
+            result.row: (result.correct, result.cost, result.confidence)
+            for variant in self.variants
+            for result in store.results(variant)
+            if result.correct is not None and result.calls
+        }
+
 
 def pick_contenders(store: Store, selection: Selection) -> tuple[Contender, list[Contender]]:
     """The direct strategy, by default the cheapest, and the scaled ones, by default the rest."""
@@ -63,33 +70,6 @@ def pick_contenders(store: Store, selection: Selection) -> tuple[Contender, list
             + listing(list(dict.fromkeys(variant.label for variant in variants)))
         )
     return direct, rest
-
-
-def read_evidence(store: Store, direct: Contender, scaled: Sequence[Contender]) -> Evidence:
-    """The data sets are pooled."""
-    group_of = _groups(store, direct)
-    tables = [_answers(store, contender) for contender in (direct, *scaled)]
-    rows = [row for row in group_of if all(row in table for table in tables)]
-    if left_out := len(group_of) - len(rows):
-        logger.warning(
-            "Left out %s with no gold answer, or that a strategy failed on or has not run on.",
-            count(left_out, "row"),
-        )
-    confidences = [tables[0][row][2] for row in rows]
-    if None in confidences:
-        raise TuningError(
-            f"the answers of {direct.label} have no confidence to gate on; that needs a backend "
-            "that gives log-probabilities, and a strategy whose output is a reply"
-        )
-    first, *rest = (
-        Outcomes(
-            np.array([table[row][0] for row in rows], dtype=np.bool_),
-            np.array([table[row][1] for row in rows], dtype=np.int64),
-        )
-        for table in tables
-    )
-    groups = np.array([group_of[row] for row in rows], dtype=np.intp)
-    return Evidence(np.array(confidences, dtype=np.float64), groups, first, rest)
 
 
 def _comparable(variants: Sequence[Variant], selection: Selection) -> list[Variant]:
@@ -164,28 +144,6 @@ def _contenders(strategy: Strategy, variants: Sequence[Variant]) -> list[Contend
     return [Contender(strategy, members) for members in by_label.values()]
 
 
-def _answers(store: Store, contender: Contender) -> dict[int, tuple[bool, int, float | None]]:
-    """Verdict, cost and confidence, by row. A failure would look cheap, so it is left out."""
-    return {
-        result.row: (result.correct, result.cost, result.confidence)
-        for variant in contender.variants
-        for result in store.results(variant)
-        if result.correct is not None and result.calls
-    }
-
-
 def _mean_cost(store: Store, contender: Contender) -> float:
-    costs = [cost for _, cost, _ in _answers(store, contender).values()]
-    return sum(costs) / len(costs) if costs else np.inf
-
-
-def _groups(store: Store, contender: Contender) -> dict[int, int]:
-    """Each row's group, numbered across data sets. A row that is in two of them counts once."""
-    group_of: dict[int, int] = {}
-    first = 0
-    for variant in contender.variants:
-        data = read_data(store, variant.dataset)
-        for row, position in data.positions.items():
-            group_of.setdefault(row, first + int(data.groups[position]))
-        first += len(data.groups)
-    return group_of
+    costs = [cost for _, cost, _ in contender.answers(store).values()]
+    return sum(costs) / len(costs) if costs else math.inf

@@ -13,8 +13,8 @@ from tts_graph.evals.tuning.contenders import (
     Selection,
     TuningError,
     pick_contenders,
-    read_evidence,
 )
+from tts_graph.evals.tuning.evidence import read_evidence
 from tts_graph.evals.tuning.gate import FOLDS, Evidence, Outcomes, Target, cross_validate, fit
 
 FEWEST_GROUPS = 2 * FOLDS

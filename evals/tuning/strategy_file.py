@@ -10,8 +10,9 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from tts_graph.dsl.catalog import SUFFIXES, find_bundled
+from tts_graph.dsl.mistakes import printable
 from tts_graph.evals.report.files import replacing
-from tts_graph.evals.report.wording import count, listing, number, percent, printable
+from tts_graph.evals.report.wording import count, listing, number, percent
 from tts_graph.evals.tuning.contenders import Contender, TuningError
 from tts_graph.evals.tuning.findings import Tuning, describe_target
 

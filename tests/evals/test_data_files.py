@@ -106,6 +106,16 @@ def test_spreadsheet_numbers_read_as_shown(folder):
     assert read(folder / "rows.xlsx")[0][2:4] == (("007", "7%", "3"), "C")
 
 
+@pytest.mark.parametrize(
+    ("cell", "message"), [("#N/A", "holds the error #N/A"), ("=1+1", "a formula with no result")]
+)
+def test_a_cell_without_a_value_is_named_if_it_is_used(folder, cell, message):
+    lines = [["question", "image", "answer", "note"], ["Which?", "red.png", "x", cell]]
+    assert len(open_dataset(write_workbook(folder / "rows.xlsx", Rows=lines))) == 1
+    with pytest.raises(DataError, match=f"rows.xlsx:2: the cell D2 .*{message}"):
+        open_dataset(folder / "rows.xlsx", columns={"answer": "note"})
+
+
 def test_two_sheets_of_rows_need_a_choice(folder):
     path = write_workbook(folder / "rows.xlsx", Train=GRID[:2], Test=GRID)
     with pytest.raises(DataError, match=r"Train.*Test.*--split"):

@@ -1,8 +1,6 @@
-import pickle
-
 import pytest
 
-from tests.evals.data_files import colours, png, write_grid, write_jsonl
+from tests.evals.data_files import png, write_grid, write_jsonl
 from tests.shared_data import DATA, needs_data
 from tts_graph.evals.data.records import DataError
 from tts_graph.evals.dataset import open_dataset
@@ -160,13 +158,6 @@ def test_kept_bad_rows_count_as_wrong(flawed):
 @pytest.mark.parametrize(("images", "bad"), [("optional", 4), ("ignore", 2)])
 def test_image_policies(flawed, images, bad):
     assert len(open_dataset(flawed, images=images, keep_bad_rows=True).problems) == bad
-
-
-def test_a_portable_row_needs_no_files(flawed):
-    row = next(iter(open_dataset(flawed, keep_bad_rows=True)))
-    sent = pickle.dumps(row.portable())
-    (flawed.parent / "red.png").unlink()
-    assert colours(pickle.loads(sent)) == [(255, 0, 0)]
 
 
 def test_samples_are_seeded_nested_and_independent_of_order(tmp_path):

@@ -10,8 +10,8 @@ import matplotlib
 import matplotlib.figure
 import matplotlib.style
 
+from tts_graph.dsl.mistakes import printable
 from tts_graph.evals.report.markup import data_url
-from tts_graph.evals.report.wording import printable
 
 INK, MUTED, LINE = "#1c2330", "#5b6575", "#e1e5ec"
 _COLOURS = (

@@ -119,6 +119,16 @@ def test_changed_data_never_gets_an_old_result(data, out, tmp_path):
     assert run() == (4, 4, 4)
 
 
+def test_a_smaller_sample_says_what_it_hides(data, out, caplog):
+    model = ScriptedModel(TAGGED)
+    evaluate("cot", data, out=out, model=model, limit=3)
+    evaluate("cot", data, out=out, model=model)
+    assert "hidden" not in caplog.text
+    evaluate("baseline", data, out=out, model=model, limit=1)
+    assert "Earlier results on 3 rows of rows are hidden" in caplog.text
+    assert evaluate("cot", data, out=out, model=model).generated_calls == 0
+
+
 def test_data_that_changes_during_the_run_stops_it(data, out, tmp_path):
     def repaint(status):
         if status.stage.startswith("Loading"):
