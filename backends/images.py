@@ -5,12 +5,14 @@ import binascii
 import hashlib
 import io
 import os
+import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import PIL.Image
-import PIL.ImageOps
 import pillow_heif
+from PIL import ExifTags
+from PIL.Image import Transpose
 
 from tts_graph.errors import TtsGraphError
 
@@ -18,6 +20,17 @@ MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 256 * 2**20
 # Named, because some of Pillow's other readers start programs such as Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "PPM")
+
+_UPRIGHTING = {
+    2: Transpose.FLIP_LEFT_RIGHT,
+    3: Transpose.ROTATE_180,
+    4: Transpose.FLIP_TOP_BOTTOM,
+    5: Transpose.TRANSPOSE,
+    6: Transpose.ROTATE_270,
+    7: Transpose.TRANSVERSE,
+    8: Transpose.ROTATE_90,
+}
+_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, struct.error)
 
 pillow_heif.register_heif_opener()
 
@@ -65,7 +78,8 @@ def load_image(source: ImageSource) -> Image:
         case str() if source.startswith(("http://", "https://")):
             raise ImageError(f"{source}: images are not downloaded; pass a file or its bytes")
         case str() | os.PathLike():
-            return _decode(_read(Path(source).expanduser()), os.fspath(source))
+            path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on "~nobody")
+            return _decode(_read(path), os.fspath(source))
     raise ImageError(
         f"an image is a path, bytes, a PIL image or a data URL, not {type(source).__name__}"
     )
@@ -105,10 +119,12 @@ def _decode(source: bytes | PIL.Image.Image, name: str) -> Image:
             raise ImageError(
                 f"{name} is {opened.width}x{opened.height}; it must have 1 to {MAX_PIXELS:,} pixels"
             )
+        if opened is not source and opened.format == "TIFF" and getattr(opened, "is_animated", 0):
+            raise ImageError(f"{name} has several pages; give each page as an image of its own")
         pixels = _upright_rgb(opened)
     except PIL.UnidentifiedImageError:
         raise ImageError(f"{name} is not an image in any of: {', '.join(FORMATS)}") from None
-    except (OSError, ValueError, EOFError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+    except (*_DAMAGE, PIL.Image.DecompressionBombError) as error:
         raise ImageError(f"{name} cannot be decoded: {error}") from None
     digest = hashlib.sha256(repr(pixels.size).encode())
     digest.update(pixels.tobytes())
@@ -117,7 +133,10 @@ def _decode(source: bytes | PIL.Image.Image, name: str) -> Image:
 
 
 def _upright_rgb(image: PIL.Image.Image) -> PIL.Image.Image:
-    image = PIL.ImageOps.exif_transpose(image)
+    # Pillow's exif_transpose also rewrites the other tags, and fails on any that is malformed.
+    image.load()
+    if (turn := _UPRIGHTING.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(turn)
     if image.mode.startswith("I") or image.mode == "F":
         image = _to_eight_bits(image)
     if image.has_transparency_data:

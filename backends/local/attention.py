@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
+from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
@@ -60,10 +61,12 @@ CausalAttention = Callable[[Tensor, Tensor, Tensor, float], Tensor]
 
 def causal_attention(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
     """The queries are the last of the keys' tokens."""
-    whole = query.shape[2] == key.shape[2]
-    return _masked_attention(
-        query, key, value, scale, None if whole else _distances(query, key) >= 0
-    )
+    if query.shape[2] == key.shape[2]:
+        return _masked_attention(query, key, value, scale, None)
+    # CUDA's fused kernels know this mask without its being built.
+    fused = causal_lower_right(query.shape[2], key.shape[2]) if query.is_cuda else None
+    mask = _distances(query, key) >= 0 if fused is None else fused
+    return _masked_attention(query, key, value, scale, mask)
 
 
 def _masked_attention(

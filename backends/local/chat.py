@@ -1,5 +1,6 @@
 """Messages to tokens, through the model's chat template."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
@@ -12,6 +13,8 @@ from tts_graph.backends.local.checkpoint import Checkpoint
 
 # No tokenizer's tokens average more, so a longer text is refused without being tokenised.
 _MOST_CHARACTERS_A_TOKEN = 64
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 _Turn = tuple[str, str, int]  # role, text, number of images
 
@@ -74,6 +77,8 @@ class Chat:
     def _tokenize(self, turns: tuple[_Turn, ...], prefill: str) -> tuple[int, ...]:
         if prefill:
             turns = (*turns, ("assistant", prefill, 0))
+        if any(_SURROGATE.search(text) for _, text, _ in turns):
+            raise BackendError("the text holds half of a character (a lone UTF-16 surrogate)")
         try:
             tokens = self._checkpoint.tokenizer.apply_chat_template(
                 self.conversation([(role, text, [None] * images) for role, text, images in turns]),

@@ -1,6 +1,8 @@
 """Which device and precision to use, and how much memory a device can spare."""
 
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 import psutil
 import torch
@@ -54,7 +56,15 @@ def spare_bytes(device: torch.device) -> int:
         return int(torch.cuda.mem_get_info(device)[0] * 0.75)
     if device.type == "mps":
         return (torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()) // 2
-    return int(psutil.virtual_memory().available) // 2
+    return min(int(psutil.virtual_memory().available), _container_room()) // 2
+
+
+def _container_room() -> int:
+    """psutil sees the whole machine, but a container is killed at its own limit."""
+    limit = Path("/sys/fs/cgroup/memory.max")
+    if limit.exists() and (text := limit.read_text().strip()).isdecimal():
+        return max(0, int(text) - int(psutil.Process().memory_info().rss))
+    return sys.maxsize
 
 
 def _best_kind() -> str:

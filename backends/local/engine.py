@@ -8,7 +8,7 @@ from concurrent.futures import Executor, Future
 
 import torch
 
-from tts_graph.backends.base import Completion
+from tts_graph.backends.base import BackendError, Completion
 from tts_graph.backends.local.chat import Chat
 from tts_graph.backends.local.checkpoint import Checkpoint
 from tts_graph.backends.local.row import Row
@@ -29,8 +29,7 @@ class Engine(ABC):
         with self._lock:
             self.waiting.append(row)
             if not self._stepping:
-                self._stepping = True
-                self.thread.submit(self._take_step)
+                self._queue_step()
         return row.future
 
     @abstractmethod
@@ -50,9 +49,17 @@ class Engine(ABC):
         finally:
             # Each step is its own task, so an idle engine holds no thread busy and can be freed.
             with self._lock:
-                self._stepping = bool(self.waiting or self.running)
-                if self._stepping:
-                    self.thread.submit(self._take_step)
+                self._stepping = False
+                if self.waiting or self.running:
+                    self._queue_step()
+
+    def _queue_step(self) -> None:
+        try:
+            self.thread.submit(self._take_step)
+            self._stepping = True
+        except RuntimeError:  # the program is exiting, and must not wait for these rows
+            for row in (*self.waiting, *self.running):
+                row.fail(BackendError("the engine stopped, as the program is exiting"))
 
     def requeue(self, rows: Iterable[Row]) -> None:
         self.waiting.extendleft(reversed(list(rows)))

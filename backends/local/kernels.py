@@ -1,9 +1,8 @@
 """The best way to run each part of a step on the model's device."""
 
-import importlib.util
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
@@ -18,6 +17,8 @@ from tts_graph.backends.local.attention import (
 )
 
 Step = Callable[[], Tensor]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,22 +36,38 @@ def prepare_kernels(model: Any) -> Kernels:
     """Choose kernels, and fit the model's modules to them."""
     devices = {parameter.device for parameter in model.parameters()}
     kinds = {device.type for device in devices}
-    if kinds == {"cuda"} and importlib.util.find_spec("triton"):
-        from tts_graph.backends.local.cuda import attention, graphs
-
-        recordable = len(devices) == 1 and _is_static(model)
-        return Kernels(
-            decode_attention=attention.decode_attention,
-            record=partial(graphs.record, device=model.device) if recordable else None,
-            free_entries=32,
-            max_rows=256,
-        )
+    if kinds == {"cuda"}:
+        return _cuda_kernels(model, recordable=len(devices) == 1 and _is_static(model))
     if kinds == {"cpu"} and model.dtype != torch.float16:
         from tts_graph.backends.local.cpu import jit, vectors
 
         if jit.is_available() and _head_size(model) % vectors.LANES == 0:
             return _cpu_kernels(model)
     return Kernels()
+
+
+def _cuda_kernels(model: Any, recordable: bool) -> Kernels:
+    try:
+        from tts_graph.backends.local.cuda import attention, graphs
+
+        attention.decode_attention(*_trial_step(model))
+    except Exception as error:  # Triton may be missing, lack a C compiler, or not know this card
+        log.warning("decoding is slower, because Triton cannot run here: %s", error)
+        return Kernels(free_entries=32)
+    return Kernels(
+        decode_attention=attention.decode_attention,
+        record=graphs.Recorder(model.device) if recordable else None,
+        free_entries=32,
+        max_rows=256,
+    )
+
+
+def _trial_step(model: Any) -> tuple[DecodePlan, Heads]:
+    zero = torch.zeros(1, dtype=torch.int64, device=model.device)
+    cache = torch.zeros(2, 1, 1, _head_size(model), dtype=model.dtype, device=model.device)
+    query, key, value = (cache[:1].clone() for _ in range(3))
+    plan = DecodePlan(zero, zero, zero + 1, zero.int(), decode_attention)
+    return plan, Heads(query, key, value, cache, scale=1.0, window=None)
 
 
 def _cpu_kernels(model: Any) -> Kernels:

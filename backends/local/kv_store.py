@@ -12,6 +12,10 @@ from tts_graph.backends.local.devices import spare_bytes
 _FIRST_SIZE = 4096
 
 
+class StoreFullError(MemoryError):
+    """Something else has taken the memory that the store was to grow into."""
+
+
 class KVStore:
     """One tensor a layer, of shape (2, key heads, slots, head size), on that layer's device.
 
@@ -39,11 +43,19 @@ class KVStore:
 
     def grow(self, needed: int, most: int) -> None:
         size = min(most, max(_FIRST_SIZE, 2 * self.size, needed))
-        for index, old in self._layers.items():
-            if old.shape[2] < size:
-                self._layers[index] = _zeros(old, (2, old.shape[1], size, old.shape[3]))
-                self._layers[index][:, :, : old.shape[2]] = old
+        try:
+            self._resize(size)
+        except (torch.OutOfMemoryError, OSError) as error:
+            self._resize(self.size)
+            raise StoreFullError(f"no memory for a cache of {size:,} tokens") from error
         self.size = size
+
+    def _resize(self, size: int) -> None:
+        for index, old in self._layers.items():
+            if old.shape[2] != size:
+                kept = min(size, old.shape[2])
+                self._layers[index] = _zeros(old, (2, old.shape[1], size, old.shape[3]))
+                self._layers[index][:, :, :kept] = old[:, :, :kept]
 
 
 def _zeros(like: Tensor, shape: tuple[int, ...]) -> Tensor:

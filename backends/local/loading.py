@@ -2,7 +2,7 @@
 
 import logging
 import os
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 
 
 def load_engine(
-    thread: Executor,
     name: str | None,
     *,
     device: DeviceMap | None,
@@ -37,8 +36,11 @@ def load_engine(
     kind = device_kind(device)
     name = os.fspath(name or (CPU_MODEL if kind == "cpu" else GPU_MODEL))
     checkpoint = read_checkpoint(name, device, choose_dtype(dtype, kind), image_size, revision)
+    # One thread does all the model's work: a second would bring its own OpenMP team.
+    thread = ThreadPoolExecutor(1, thread_name_prefix="tts-graph-engine")
     if reason := why_not_exact(checkpoint.model.config):
         log.warning("%s runs through plain batched generate, which is slower: %s", name, reason)
         return GenerateEngine(checkpoint, thread)
-    with torch.inference_mode():
-        return Scheduler(checkpoint, thread, int(cache_gb * 2**30) if cache_gb else None)
+    cache_bytes = int(cache_gb * 2**30) if cache_gb else None
+    start = torch.inference_mode()(lambda: Scheduler(checkpoint, thread, cache_bytes))
+    return thread.submit(start).result()

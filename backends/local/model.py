@@ -3,11 +3,9 @@
 import asyncio
 import contextvars
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
 from tts_graph.backends.local.devices import DeviceMap
-from tts_graph.backends.local.engine import Engine
 from tts_graph.backends.local.loading import load_engine
 from tts_graph.backends.local.row import Row
 from tts_graph.backends.option_scores import Spelling, exclusive_logprobs
@@ -32,18 +30,14 @@ class LocalModel(Backend):
         revision: str | None = None,
         cache_gb: float | None = None,
     ) -> None:
-        # One thread does all the model's work: a second would bring its own OpenMP team.
-        thread = ThreadPoolExecutor(1, thread_name_prefix="tts-graph-engine")
-        self.engine: Engine = thread.submit(
-            load_engine,
-            thread,
+        self.engine = load_engine(
             name,
             device=device_map or device,
             dtype=dtype,
             image_size=image_size,
             revision=revision,
             cache_gb=cache_gb,
-        ).result()
+        )
         self.parameters = self.engine.checkpoint.parameters
 
     @property

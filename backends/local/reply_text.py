@@ -19,7 +19,9 @@ class ReplyText:
         self.text = ""
         self._ends: list[int] = []
         self._tokenizer = tokenizer
-        self._stream = DecodeStream(list(prefill_tokens), skip_special_tokens=True)
+        # The stream would take a prefill that ends in half a character for the reply's own start.
+        whole = not tokenizer.decode(list(prefill_tokens)).endswith("\ufffd")
+        self._stream = DecodeStream(list(prefill_tokens) if whole else [], skip_special_tokens=True)
         self._opens_turn = not prefill_tokens
         self._undecoded: list[int] = []
         self._stop = [string for string in stop if string]

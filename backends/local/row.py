@@ -38,8 +38,10 @@ class Row:
 
     def begin(self, prompt_tokens: Sequence[int], checkpoint: Checkpoint) -> None:
         request = self.request
-        if request.max_tokens < 1 or not request.temperature >= 0 or not 0 < request.top_p <= 1:
-            raise BackendError("a call needs max_tokens >= 1, temperature >= 0 and 0 < top_p <= 1")
+        if not (0 <= request.temperature < math.inf and 0 < request.top_p <= 1):
+            raise BackendError("temperature must be finite and not negative, and top_p in (0, 1]")
+        if request.max_tokens < 1 or (request.top_k or 0) < 0:
+            raise BackendError("max_tokens must be at least 1, and top_k not negative")
         self.prompt_length = len(prompt_tokens)
         room = checkpoint.context_window - self.prompt_length
         if len(self.forced) > room:

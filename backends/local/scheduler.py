@@ -11,6 +11,7 @@ from tts_graph.backends.local.context import cache_key, position, visible_slots
 from tts_graph.backends.local.decoder import Batch, Decoder, Entry
 from tts_graph.backends.local.engine import Engine
 from tts_graph.backends.local.guessing import guess
+from tts_graph.backends.local.kv_store import StoreFullError
 from tts_graph.backends.local.prefill import PASS_TOKENS, Piece, pieces, prefill
 from tts_graph.backends.local.prefix_tree import SCRATCH_SLOT, PrefixTree
 from tts_graph.backends.local.probe import ProbedRow
@@ -22,6 +23,8 @@ from tts_graph.backends.local.vision import Picture
 
 # Slots left free for each running row when another is admitted, so that few are put back.
 _HEADROOM = 16
+# After a failure has halved the batch, it may double again after so many good steps.
+_STEPS_TO_REGROW = 32
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,7 @@ class Scheduler(Engine):
         self.decoder = Decoder(self.runner)
         self.tree = PrefixTree(self.runner.kv_store.capacity(cache_bytes))
         self._end_tokens = checkpoint.end_tokens
+        self._good_steps = 0
         self._row_limit = self.runner.kernels.max_rows
 
     def step(self) -> None:
@@ -47,16 +51,24 @@ class Scheduler(Engine):
         if self.running:
             self._decode()
         self._retire()
-        if not self.waiting and not self.running:
-            self._row_limit = self.runner.kernels.max_rows
+        self._good_steps += 1
+        if self._good_steps % _STEPS_TO_REGROW == 0:
+            self._row_limit = min(2 * self._row_limit, self.runner.kernels.max_rows)
 
     def abandon(self, error: Exception) -> None:
         """Halve the batch until it fits in memory, or until the row at fault is alone."""
         rows, self.running = self.running, []
-        self.tree = PrefixTree(self.tree.capacity)  # the failed step left slots half written
+        store = self.runner.kv_store
+        cannot_grow = isinstance(error, StoreFullError) and store.size > 1
+        # A new tree, since the failed step left slots half written.
+        self.tree = PrefixTree(store.size - 1 if cannot_grow else self.tree.capacity)
+        self._good_steps = 0
         for row in rows:
             del row.slots[:]
-        if len(rows) > 1:
+        if cannot_grow:
+            log.warning("memory has run short, so the cache stays at %d tokens", store.size - 1)
+            self.requeue(rows)
+        elif len(rows) > 1:
             log.debug(
                 "a step of %d rows failed, and is tried with fewer", len(rows), exc_info=error
             )

@@ -1,6 +1,7 @@
 """Images to placeholder tokens and features, each computed once."""
 
 import inspect
+import math
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from weakref import WeakValueDictionary
 import PIL.Image
 import torch
 
+from tts_graph.backends.base import BackendError
 from tts_graph.backends.images import Image
 from tts_graph.backends.local.checkpoint import Checkpoint
 from tts_graph.backends.local.families import Family
@@ -94,16 +96,17 @@ class Vision:
         processor: Any = self._checkpoint.processor
         tokenizer = self._checkpoint.tokenizer
         pixels, options = sized_pixels(self._checkpoint, images)
-        inputs = processor(
-            text=[
-                tokenizer.eos_token
-                + tokenizer.eos_token.join([processor.image_token] * len(images))
-            ],
-            images=[pixels],
-            add_special_tokens=False,
-            return_tensors="pt",
-            **options,
-        )
+        text = "".join([tokenizer.eos_token + processor.image_token] * len(images))
+        try:
+            inputs = processor(
+                text=[text],
+                images=[pixels],
+                add_special_tokens=False,
+                return_tensors="pt",
+                **options,
+            )
+        except ValueError as error:
+            raise BackendError(f"{self._checkpoint.name} cannot take this image: {error}") from None
         tokens = inputs["input_ids"][0].tolist()
         tokens = tokens[tokens.index(tokenizer.eos_token_id) :]
         runs = groupby(tokens, lambda token: token == tokenizer.eos_token_id)
@@ -115,13 +118,20 @@ def sized_pixels(
     checkpoint: Checkpoint, images: Sequence[Image]
 ) -> tuple[list[PIL.Image.Image], dict[str, Any]]:
     """The images' pixels and the processor options that together give the wanted image size."""
-    size = getattr(getattr(checkpoint.processor, "image_processor", None), "size", None) or {}
+    resizer: Any = getattr(checkpoint.processor, "image_processor", None)
+    size = getattr(resizer, "size", None) or {}
     scales_to_an_edge = size.get("longest_edge") and not size.get("shortest_edge")
     if checkpoint.image_size and scales_to_an_edge:
         # This kind of processor would scale a smaller image back up.
-        options = {"size": {"longest_edge": checkpoint.image_size}}
-        return [image.to_pil() for image in images], options
-    return [image.to_pil(checkpoint.image_size) for image in images], {}
+        return [image.to_pil() for image in images], {
+            "size": {"longest_edge": checkpoint.image_size}
+        }
+    options = {}
+    if checkpoint.image_size and hasattr(resizer, "max_patches"):
+        # This kind counts tiles by an image's shape alone, however small it is.
+        tiles = math.ceil(checkpoint.image_size / size["height"]) ** 2
+        options = {"max_patches": min(tiles, resizer.max_patches)}
+    return [image.to_pil(checkpoint.image_size) for image in images], options
 
 
 def joined_features(outputs: Sequence[Any]) -> Any:

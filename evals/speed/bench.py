@@ -1,5 +1,6 @@
 """Times the contenders in turn on each repeat, so that they meet the same machine."""
 
+import copy
 import json
 import statistics
 import sys
@@ -53,10 +54,13 @@ class Bench:
         return self._timings
 
     def _run_workload(self, workload: Workload, ours: Worker) -> None:
-        images = list(islice(self.images, min(workload.questions, 4)))
+        # A whole study is too long to warm up on, so it gets one question.
+        images = list(
+            islice(self.images, 1 if workload.interface == "eval" else workload.questions)
+        )
         if workload.interface != "run":
             ours.ask({"images": images})
-        warm_up = ours.ask({"images": images, "write_scripts": True}).data[0] | {"warm_up": True}
+        warm_up = ours.ask({"images": images, "write_scripts": True}).data[0]
         for repeat in range(self.repeats):
             images = list(islice(self.images, workload.questions))
             self._note(workload.name, OURS, self._answer(workload, ours, images))
@@ -71,7 +75,7 @@ class Bench:
             if repeat == 0 and workload.interface != "eval":
                 for peer in (name for name in self.peers if name != "vllm"):
                     with closing(self._start_peer(peer, [sys.executable])) as worker:
-                        worker.ask(warm_up)
+                        worker.ask(_first_tokens(warm_up))
                         self._note_peer(peer, script, worker.ask(script))
 
     def _answer(self, workload: Workload, ours: Worker, images: list[str]) -> Reply:
@@ -94,7 +98,7 @@ class Bench:
         if self._vllm is None:
             self._vllm = self._start_peer("vllm", self.vllm_python)
             self._workers.callback(self._vllm.close)
-        if (script["label"], "vllm") not in self._timings:
+        if (warm_up["label"], "vllm") not in self._timings:
             self._vllm.ask(warm_up)
         self._note_peer("vllm", script, self._vllm.ask(script))
 
@@ -110,16 +114,15 @@ class Bench:
     def _with_new_images(self, script: Script) -> Script:
         """The same calls on images that the peer's caches have not seen."""
         others: dict[str, str] = defaultdict(lambda: next(self.images))
-        waves = [
-            [call | {"images": [others[path] for path in call["images"]]} for call in wave]
-            for wave in script["waves"]
-        ]
-        return script | {"waves": waves}
+        moved = copy.deepcopy(script)
+        for call in _calls(moved):
+            call["images"] = [others[path] for path in call["images"]]
+        return moved
 
     def _note_peer(self, peer: str, script: Script, reply: Reply) -> None:
         self._note(script["label"], peer, reply)
         for count in ("prompt_tokens", "tokens"):
-            ours = sum(call[count] for wave in script["waves"] for call in wave)
+            ours = sum(call[count] for call in _calls(script))
             if reply.data[count] != ours:
                 self.announce(f"  unequal work: {reply.data[count]} {count} to our {ours}")
 
@@ -128,3 +131,12 @@ class Bench:
         timing.seconds.append(reply.seconds)
         timing.peak_bytes = max(timing.peak_bytes, reply.peak_bytes)
         self.announce(f"{label}: {contender} {reply.seconds:.2f} s")
+
+
+def _calls(script: Script) -> list[dict[str, Any]]:
+    return [call for lane in script["lanes"] for wave in lane for call in wave]
+
+
+def _first_tokens(script: Script) -> Script:
+    """Warm-up enough for `generate`, which compiles and records nothing."""
+    return script | {"lanes": [[[_calls(script)[0] | {"tokens": 8}]]]}

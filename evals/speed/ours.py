@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
+from itertools import product, starmap
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -18,7 +19,7 @@ from tts_graph.dsl.loader import load_strategy
 from tts_graph.evals.running.experiment import make_experiment
 from tts_graph.evals.running.models import ThisProcess
 from tts_graph.evals.running.runner import Controls, run_experiment
-from tts_graph.evals.speed.script import Lockstep, Remembering, Wave, distinct, for_peers
+from tts_graph.evals.speed.script import Lane, Lockstep, Remembering, distinct, for_peers
 from tts_graph.evals.speed.workloads import CHOICES, QUESTION, Workload
 from tts_graph.graph_runtime.graph import StrategyGraph, compile_strategy
 from tts_graph.graph_runtime.setup import Setup
@@ -36,43 +37,40 @@ class Contender:
             LocalModel(self.job["model"], image_size=self.workload.image_size, **options)
         )
 
-    def graphs(self, backend: Backend) -> list[StrategyGraph]:
-        workload = self.workload
-        return [
-            compile_strategy(
-                load_strategy(source),
-                Setup(backend, max_tokens=budget, prefill=workload.prefill),
-                workload.params,
-            )
-            for source in workload.sources
-            for budget in workload.budgets
-        ]
+    def graph(self, backend: Backend, source: str, budget: int | None) -> StrategyGraph:
+        setup = Setup(backend, max_tokens=budget, prefill=self.workload.prefill)
+        return compile_strategy(load_strategy(source), setup, self.workload.params)
 
     def answer(self, images: Sequence[str]) -> None:
+        first = self.workload.sources[0], self.workload.budgets[0]
         match self.workload.interface:
             case "invoke":
-                self.graphs(self.backend)[0].invoke(*_tasks(images))
+                self.graph(self.backend, *first).invoke(*_tasks(images))
             case "batch":
-                self.graphs(self.backend)[0].batch(_tasks(images))
+                self.graph(self.backend, *first).batch(_tasks(images))
             case "eval":
                 self._evaluate(images)
 
     def scripts(self, images: Sequence[str]) -> list[dict[str, Any]]:
-        waves = asyncio.run(self._waves(images))
-        variants = {self.workload.name: waves}
+        lanes = asyncio.run(self._lanes(images))
+        variants = {self.workload.name: lanes}
         if self.workload.interface == "eval":
-            variants[f"{self.workload.name}, distinct calls"] = distinct(waves)
+            variants[f"{self.workload.name}, distinct calls"] = distinct(lanes)
         files = {load_image(path).digest: path for path in images}
         model = self.backend.model
         return [
             {"label": label, **for_peers(calls, model, files)} for label, calls in variants.items()
         ]
 
-    async def _waves(self, images: Sequence[str]) -> list[Wave]:
-        lockstep = Lockstep(self.backend)
-        graphs = self.graphs(lockstep)
-        await lockstep.drive(asyncio.gather(*(graph.abatch(_tasks(images)) for graph in graphs)))
-        return lockstep.waves
+    async def _lanes(self, images: Sequence[str]) -> list[Lane]:
+        async def lane(task: Any, source: str, budget: int | None) -> Lane:
+            lockstep = Lockstep(self.backend)
+            answer = self.graph(lockstep, source, budget).ainvoke(task)
+            await lockstep.drive(asyncio.ensure_future(answer))
+            return lockstep.waves
+
+        parts = product(_tasks(images), self.workload.sources, self.workload.budgets)
+        return await asyncio.gather(*starmap(lane, parts))
 
     def _evaluate(self, images: Sequence[str]) -> None:
         with tempfile.TemporaryDirectory() as folder:

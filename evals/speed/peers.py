@@ -6,17 +6,17 @@ It imports nothing of this project, because vLLM lives in an environment of its 
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 import PIL.Image
 
 Call = dict[str, Any]
 Script = dict[str, Any]
-# Makes one wave's calls, and gives the prompt tokens and new tokens that it counted.
-Peer = Callable[[list[Call], Script], tuple[int, int]]
+Counts = Iterator[tuple[int, int]]  # prompt tokens and new tokens, as the peer counts them
+Peer = Callable[[Script], Counts]
 
-_WARM_UP_TOKENS = 8
 _MOST_ROWS = 64
 
 
@@ -63,27 +63,30 @@ def load_generate(job: dict[str, Any], batched: bool) -> Peer:
         kept = sum(min(written, call["tokens"]) for call in calls)
         return int(inputs["attention_mask"].sum()) * copies, kept
 
-    def wave(calls: list[Call], script: Script) -> tuple[int, int]:
+    def run(script: Script) -> Counts:
         size = _MOST_ROWS if batched else 1
-        counts = []
-        for settings in {(call["temperature"], call["top_p"]) for call in calls}:
-            alike = [call for call in calls if (call["temperature"], call["top_p"]) == settings]
-            counts += [generate(alike[i : i + size], script) for i in range(0, len(alike), size)]
-        return sum(read for read, _ in counts), sum(written for _, written in counts)
+        for waves in zip_longest(*script["lanes"], fillvalue=[]):
+            calls = [call for wave in waves for call in wave]
+            for settings in {(call["temperature"], call["top_p"]) for call in calls}:
+                alike = [call for call in calls if (call["temperature"], call["top_p"]) == settings]
+                yield from (
+                    generate(alike[i : i + size], script) for i in range(0, len(alike), size)
+                )
 
-    return wave
+    return run
 
 
 def load_vllm(job: dict[str, Any]) -> Peer:
     from vllm import LLM, SamplingParams
 
-    llm = LLM(
-        job["model"], dtype=job["dtype"], max_model_len=8192, limit_mm_per_prompt={"image": 1}
-    )
+    # On a GPU, the other contenders need room beside it.
+    room = {} if job["device"] == "cpu" else {"gpu_memory_utilization": 0.4}
+    limits = {"max_model_len": 8192, "limit_mm_per_prompt": {"image": 1}}
+    llm = LLM(job["model"], dtype=job["dtype"], **limits, **room)
 
-    def wave(calls: list[Call], script: Script) -> tuple[int, int]:
-        prompts, settings = [], []
-        for encoded, count in Counter(map(json.dumps, calls)).items():
+    def enqueue(wave: list[Call], script: Script) -> list[str]:
+        ids = []
+        for encoded, count in Counter(map(json.dumps, wave)).items():
             call = json.loads(encoded)
             n, repeats = (count, 1) if call["temperature"] else (1, count)
             prompt = {
@@ -92,26 +95,32 @@ def load_vllm(job: dict[str, Any]) -> Peer:
                 "mm_processor_kwargs": script["processor_options"],
             }
             sampling = {name: call[name] for name in ("temperature", "top_p")}
-            prompts += [prompt] * repeats
-            settings += [
-                SamplingParams(n=n, max_tokens=call["tokens"], ignore_eos=True, **sampling)
-            ] * repeats
-        results = llm.generate(prompts, settings, use_tqdm=False)
-        read = sum(len(result.prompt_token_ids) * len(result.outputs) for result in results)
-        return read, sum(len(out.token_ids) for result in results for out in result.outputs)
+            settings = SamplingParams(n=n, max_tokens=call["tokens"], ignore_eos=True, **sampling)
+            ids += llm.enqueue([prompt] * repeats, settings, use_tqdm=False)
+        return [name.partition("-")[0] for name in ids]  # as results will name them
 
-    return wave
+    def run(script: Script) -> Counts:
+        """Each lane's next wave joins the running batch as soon as its last one has ended."""
+        lanes = [list(lane) for lane in script["lanes"]]
+        lane_of: dict[str, int] = {}
+        while any(lanes) or lane_of:
+            for number in sorted(set(range(len(lanes))) - set(lane_of.values())):
+                if lanes[number]:
+                    lane_of |= dict.fromkeys(enqueue(lanes[number].pop(0), script), number)
+            for result in llm.llm_engine.step():
+                if result.finished:
+                    del lane_of[result.request_id]
+                    for output in result.outputs:
+                        yield len(result.prompt_token_ids), len(output.token_ids)
+
+    return run
 
 
 def main(name: str, settings: str) -> None:
     job = json.loads(settings)
     peer = load_vllm(job) if name == "vllm" else load_generate(job, batched=name == "batched")
     for script in map(json.loads, sys.stdin):
-        waves = script["waves"]
-        if script.get("warm_up"):
-            calls = waves[0][: 1 if name == "loop" else 10]
-            waves = [[call | {"tokens": _WARM_UP_TOKENS} for call in calls]]
-        read, written = map(sum, zip(*(peer(wave, script) for wave in waves), strict=True))
+        read, written = map(sum, zip(*peer(script), strict=True))
         print("\nreply", json.dumps({"prompt_tokens": read, "tokens": written}), flush=True)
 
 

@@ -12,6 +12,7 @@ from tts_graph.backends.local.vision import sized_pixels
 _QUIET_SECONDS = 0.3
 
 Wave = list[tuple[Request, Completion]]
+Lane = list[Wave]  # one strategy on one question: each wave waits for the one before, and no other
 
 
 class Remembering(Backend):
@@ -38,7 +39,7 @@ class Lockstep(Remembering):
     def __init__(self, timed: Remembering) -> None:
         super().__init__(timed.model)
         self.replies = timed.replies
-        self.waves: list[Wave] = []
+        self.waves: Lane = []
         self._held: list[tuple[Request, asyncio.Future[Completion]]] = []
 
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
@@ -59,19 +60,17 @@ class Lockstep(Remembering):
         work.result()
 
 
-def distinct(waves: Sequence[Wave]) -> list[Wave]:
+def distinct(lanes: Sequence[Lane]) -> list[Lane]:
     """Each call once, at its longest budget: the work that is left after sharing."""
-    longest: dict[Request, tuple[int, Request, Completion]] = {}
-    for number, wave in enumerate(waves):
-        for request, reply in wave:
-            key = replace(request, max_tokens=1)
-            if key not in longest or reply.completion_tokens > longest[key][2].completion_tokens:
-                longest[key] = number, request, reply
-    kept = [[call[1:] for call in longest.values() if call[0] == n] for n in range(len(waves))]
-    return [wave for wave in kept if wave]
+    calls = [call for lane in lanes for wave in lane for call in wave]
+    calls.sort(key=lambda call: call[1].completion_tokens)
+    longest = {replace(call[0], max_tokens=1): call for call in calls}
+    kept = set(map(id, longest.values()))
+    waves = ([[call for call in wave if id(call) in kept] for wave in lane] for lane in lanes)
+    return [left for lane in waves if (left := [wave for wave in lane if wave])]
 
 
-def for_peers(waves: Sequence[Wave], model: LocalModel, files: Mapping[str, str]) -> dict[str, Any]:
+def for_peers(lanes: Sequence[Lane], model: LocalModel, files: Mapping[str, str]) -> dict[str, Any]:
     """The calls as plain data. `files` gives the path of each image digest."""
     checkpoint, chat = model.engine.checkpoint, model.engine.chat
 
@@ -88,6 +87,6 @@ def for_peers(waves: Sequence[Wave], model: LocalModel, files: Mapping[str, str]
     options = sized_pixels(checkpoint, [])[1]
     return {
         "processor_options": options,
-        "longest_edge": None if options else checkpoint.image_size,
-        "waves": [[call(*pair) for pair in wave] for wave in waves],
+        "longest_edge": None if "size" in options else checkpoint.image_size,
+        "lanes": [[[call(*pair) for pair in wave] for wave in lane] for lane in lanes],
     }

@@ -2,12 +2,16 @@
 
 import base64
 import io
+import struct
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 
 from tts_graph.backends.images import ImageError, load_image
+
+DOT = PIL.Image.new("RGB", (1, 1))
 
 
 def saved(image, kind="PNG", **options):
@@ -40,6 +44,25 @@ def test_exif_rotation_is_applied_once(kind):
         assert upright.getpixel((16, 8))[0] < 30 < 220 < upright.getpixel((16, 56))[0]
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+def test_every_orientation_agrees_with_pillow(orientation, kind):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = orientation
+    data = saved(PIL.Image.effect_noise((5, 3), 50).convert("RGB"), kind, exif=exif)
+    expected = PIL.ImageOps.exif_transpose(PIL.Image.open(io.BytesIO(data)))
+    assert load_image(data).to_pil().tobytes() == expected.tobytes()
+
+
+def test_a_malformed_tag_beside_the_orientation_does_no_harm():
+    rotated, resolution_as_text = (
+        struct.pack("<HHII", 0x0112, 3, 1, 6),
+        struct.pack("<HHI4s", 0x011A, 2, 3, b"72"),
+    )
+    exif = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + rotated + resolution_as_text + bytes(4)
+    assert load_image(saved(PIL.Image.new("RGB", (8, 4)), "JPEG", exif=exif)).width == 4
+
+
 def palette_with_a_clear_colour():
     image = PIL.Image.new("P", (2, 2), 0)
     image.info["transparency"] = 0
@@ -67,6 +90,8 @@ def test_colour_modes(image, kind, colour):
     ("source", "message"),
     [
         ("missing.png", "missing.png: cannot read"),
+        ("~nobody9/a.png", "cannot read"),
+        (saved(DOT, "TIFF", save_all=True, append_images=[DOT]), "several pages"),
         (b"plain text", "not an image"),
         (saved(PIL.Image.effect_noise((64, 64), 50))[:500], "cannot be decoded"),
         (saved(PIL.Image.new("1", (9000, 8000))), "64,000,000 pixels"),

@@ -38,11 +38,10 @@ def test_calls_are_sorted_into_waves_and_shared_ones_counted_once(settings, tmp_
     contender = Contender(settings | {"workload": workload.model_dump()})
     images = list(islice(new_images(None, tmp_path), 2))
     contender.answer(images)
-    every, distinct = (
-        [len(wave) for wave in script["waves"]] for script in contender.scripts(images)
-    )
-    assert every == [4, 4, *[2] * 6]
-    assert distinct[:2] == [2, 2]
+    every, distinct = (script["lanes"] for script in contender.scripts(images))
+    assert [len(lane) for lane in every] == [2, 8, 2, 8]
+    calls = [call for lane in distinct for wave in lane for call in wave]
+    assert len({(call["prompt"], *call["images"]) for call in calls}) == len(calls) <= 16
 
 
 def test_the_parity_check_measures_precision(settings, tmp_path):

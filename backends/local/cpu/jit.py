@@ -1,6 +1,7 @@
 """Compiles kernels on first use, and runs them on torch's own OpenMP threads."""
 
 import ctypes
+import platform
 import threading
 from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -142,12 +143,12 @@ def _emit_barrier(arrivals: Pointer, expected: Int) -> None:
 
 
 def is_available() -> bool:
-    """Whether torch was built with GNU's OpenMP interface, as it is on Linux."""
+    """Whether torch was built with GNU's OpenMP interface, and the C library is GNU's."""
     try:
         _openmp()
     except (OSError, AttributeError):
         return False
-    return True
+    return platform.libc_ver()[0] == "glibc"
 
 
 @cache

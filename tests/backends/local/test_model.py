@@ -103,15 +103,20 @@ def test_special_tokens_in_text_stay_text(load, family):
     assert special_tokens_in_prompt(text) == special_tokens_in_prompt("plain")
 
 
+async def test_a_prefill_that_ends_in_half_a_character_is_not_repeated(load):
+    reply = await load().generate(ask("Go on.", prefill="hello wor\ufffd", min_tokens=12))
+    assert "wor" not in reply.text
+
+
 async def test_a_text_only_model_refuses_an_image(load):
     with pytest.raises(BackendError, match="text-only"):
         await load("llama").generate(ask("What is it?", noise(1)))
 
 
-@pytest.mark.parametrize("family", ["qwen3_vl", "idefics3"])
+@pytest.mark.parametrize("family", ["qwen3_vl", "idefics3", "internvl"])
 async def test_image_size_shrinks_the_prompt(load, family):
     request = ask("What is it?", noise(1, 300, 200), max_tokens=1)
-    small, usual = [await load(family, image_size=size).generate(request) for size in (32, None)]
+    small, usual = [await load(family, image_size=size).generate(request) for size in (28, None)]
     assert small.prompt_tokens < usual.prompt_tokens
 
 

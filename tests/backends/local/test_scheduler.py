@@ -22,7 +22,7 @@ from tests.backends.local.driving import (
     written,
 )
 from tts_graph.backends.base import BackendError, Message
-from tts_graph.backends.local import prefill, scheduler, vision
+from tts_graph.backends.local import kv_store, prefill, scheduler, vision
 from tts_graph.backends.local.row import Row
 
 
@@ -154,8 +154,10 @@ def test_a_long_prompt_is_read_in_several_passes(load, tiny, monkeypatch):
         (ask("x" * 10**7), {}, "context window"),
         (ask("x" * 300), {"cache_gb": cache_gb(100)}, "fit in the cache"),
         (ask("x", min_tokens=200, max_tokens=200), {"cache_gb": cache_gb(100)}, "fit in the cache"),
-        (ask("x", noise(1, 900, 1)), {}, "aspect ratio"),
+        (ask("x", noise(1, 900, 1)), {}, "cannot take this image"),
         (ask("x", temperature=-1), {}, "temperature"),
+        (ask("x", temperature=1, top_k=-1), {}, "top_k"),
+        (ask("x\ud800"), {}, "surrogate"),
     ],
 )
 def test_a_bad_request_fails_alone(load, bad, options, message):
@@ -196,6 +198,45 @@ def test_a_batch_that_runs_out_of_memory_is_halved(load, monkeypatch):
 
     monkeypatch.setattr(model.engine.decoder, "logits", small_device)
     assert engine_tokens(model, requests) == engine_tokens(load(), requests)
+
+
+def test_the_batch_grows_back_after_one_failure(load, monkeypatch):
+    model = load()
+    logits, sizes = model.engine.decoder.logits, []
+
+    def failing_once(batch):
+        sizes.append(len(model.engine.running))
+        if len(sizes) == 1:
+            raise torch.OutOfMemoryError
+        return logits(batch)
+
+    monkeypatch.setattr(model.engine.decoder, "logits", failing_once)
+    engine_tokens(model, [ask(f"Question {n}", min_tokens=60, max_tokens=60) for n in range(4)])
+    assert (sizes[0], sizes[1], max(sizes[2:])) == (4, 2, 4)
+
+
+def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch):
+    requests = [ask(f"{number} " * 200, max_tokens=3) for number in range(15)]
+    expected = engine_tokens(load(), requests)
+    zeros = kv_store._zeros
+
+    def small_device(like, shape):
+        if shape[2] > 4096:
+            raise torch.OutOfMemoryError
+        return zeros(like, shape)
+
+    monkeypatch.setattr(kv_store, "_zeros", small_device)
+    model = load()
+    assert engine_tokens(model, requests) == expected
+    assert model.engine.tree.capacity == 4095
+
+
+def test_calls_fail_instead_of_hanging_when_the_program_exits(load):
+    model = load()
+    reply = model.engine.submit(Row(ask("Go on.", min_tokens=1900, max_tokens=1900)))
+    model.engine.thread.shutdown()
+    with pytest.raises(BackendError, match="exiting"):
+        reply.result(timeout=60)
 
 
 async def test_a_reply_ends_at_the_context_window(load):
