@@ -96,6 +96,8 @@ def test_a_role_that_no_node_uses_is_named_and_not_loaded(loaded):
         ("self_refine --k", "--k needs a value"),
         ("self_refine --rounds 2", "unknown option --rounds"),
         ("cot --questoin Q", "did you mean '--question'"),
+        ("cot 'How many dogs?'", "in quotes after --question"),
+        ("cot --question Q --image red.png red.png", "an --image of its own"),
         ("cot --set k", "PARAM=VALUE"),
         ("cot --role judge", "NAME=MODEL"),
         ("cot --question Q --image missing.png", "missing.png"),

@@ -56,7 +56,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command(cls=StrategyCommand)(run)
+app.command(cls=StrategyCommand, context_settings={"allow_extra_args": True})(run)
 app.command("list")(list_strategies)
 app.command(cls=StrategyCommand)(show)
 app.command()(new)

@@ -195,7 +195,8 @@ def _in_words(counts: "Forecast") -> str:
     return (
         f"Models: {counts.models:,}. Rows: {counts.rows:,}. "
         f"Strategies, times their params and budgets: {counts.arms:,}.\n"
-        f"Calls: {counts.calls:,} if every reply is short and puts its answer in tags;\n"
+        f"{counts.calls:,} call{'s' * (counts.calls != 1)} if every reply is short and puts its "
+        "answer in tags;\n"
         f"{counts.most_calls:,} if every reply runs into its budget and needs a second round."
     )
 

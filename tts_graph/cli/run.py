@@ -66,6 +66,11 @@ def run(
     """
     from tts_graph.dsl.loader import load_strategy
 
+    if ctx.args:
+        raise TtsGraphError(
+            f"unexpected {ctx.args[0]!r}: a question goes in quotes after --question, "
+            "and each image after an --image of its own"
+        )
     checked = load_strategy(strategy)
     params = checked.bind(given_params(ctx, assignments, checked.params), from_text=True)
     task = _read_task(question, image, choice, kind)
