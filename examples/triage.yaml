@@ -1,10 +1,11 @@
-description: Say "yes" if this is a hard question about an image, at the cost of one token.
+description: Say "yes" if this question about an image takes counting or calculating.
 nodes:
   hard:
     type: choose
     when: "{{ images }}"
+    images: []  # the words are enough, so this costs one token of a short prompt
     options: ["Yes", "No"]
     prompt: |
-      Someone asks this about the image: {{ question }}
-      Does it take counting, calculating or several steps of reasoning to answer? Reply Yes or No.
+      Question: "{{ question }}"
+      Is the answer to this question a number? Reply Yes or No.
 output: "{{ hard.answer | lower if hard else 'no' }}"

@@ -11,15 +11,15 @@ AGENT = Path(__file__).parents[2] / "examples" / "agent.py"
 
 
 @pytest.mark.parametrize(
-    ("arguments", "strategy", "calls"),
+    ("arguments", "strategy", "images"),
     [
-        (["How many bars?", "--image", "chart.png"], "self_consistency", 6),
-        (["What colour is it?", "--image", "chart.png"], "baseline", 2),
-        (["How many days has May?"], "baseline", 1),
+        (["How many bars?", "--image", "chart.png"], "self_consistency", [0, 1, 1, 1, 1, 1]),
+        (["What colour is it?", "--image", "chart.png"], "baseline", [0, 1]),
+        (["How many days has May?"], "baseline", [0]),
     ],
 )
 def test_only_hard_visual_questions_go_to_the_vote(
-    arguments, strategy, calls, tmp_path, monkeypatch, capsys
+    arguments, strategy, images, tmp_path, monkeypatch, capsys
 ):
     def scores(request, option):
         return 0.9 if ("How many" in prompt_of(request)) == (option == "Yes") else 0.1
@@ -31,4 +31,4 @@ def test_only_hard_visual_questions_go_to_the_vote(
     picture().save("chart.png")
     runpy.run_path(str(AGENT), run_name="__main__")
     assert capsys.readouterr().out == f"[{strategy}] I see 3.\n"
-    assert [len(request.images) for request in model.requests] == ["--image" in arguments] * calls
+    assert [len(request.images) for request in model.requests] == images
