@@ -13,7 +13,7 @@ from tts_graph.cli.app import app
 
 
 def blocks(page, language):
-    text = PAGE.with_name(page).read_text(encoding="utf-8")
+    text = (PAGE.parent / page).read_text(encoding="utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
