@@ -175,13 +175,6 @@ PRIMITIVES: dict[str, type[Keys]] = {
 }
 
 
-def register_primitive(name: str, keys: type[Keys]) -> None:
-    """Let files use `type: NAME` with these keys. The runtime registers what the type does."""
-    if name in PRIMITIVES:
-        raise ValueError(f"there is already a primitive called '{name}'")
-    PRIMITIVES[name] = keys
-
-
 def check_key(model: type[Keys], key: str, value: object) -> Any:
     """The checked value of one key. Raises ValueError, in words for a file's author."""
     try:
@@ -195,6 +188,8 @@ def explain(key: object, problem: Mapping[str, Any]) -> str:
     wanted = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "string_pattern_mismatch" and key == "model":
         wanted = "should be a role, such as judge, for the caller to bind to a model"
+    if problem["input"] == "" and problem["type"].endswith("too_short"):
+        wanted = "should not be empty"
     wanted = wanted[max(wanted.find("should"), 0) :].replace("a valid integer", "a whole number")
     wanted = wanted.replace("a valid string", "text").replace("a valid ", "a ")
     is_item = any(isinstance(step, int) for step in problem["loc"])

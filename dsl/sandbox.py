@@ -166,6 +166,4 @@ SANDBOX = _build()
 
 def register_filter(name: str, function: Callable[..., Any]) -> None:
     """Let templates use `value | NAME(...)`. The function is trusted; its result is measured."""
-    if not name.isidentifier() or name in SANDBOX.filters:
-        raise ValueError(f"'{name}' is taken, or is not an identifier")
     SANDBOX.filters[name] = _metered(function)

@@ -73,6 +73,8 @@ def encode(value: Any) -> Any:
     if isinstance(value, Reply | Image):
         parts = {part.name: getattr(value, part.name) for part in fields(value)}
         return {"type": type(value).__name__, **parts}
+    if isinstance(value, int) and value.bit_length() > 63:  # more than a checkpoint can hold
+        return {"type": "int", "digits": str(value)}
     return value
 
 
@@ -83,6 +85,8 @@ def decode(data: Any) -> Any:
         return data
     if data["type"] == "dict":
         return {decode(key): decode(value) for key, value in data["items"]}
+    if data["type"] == "int":
+        return int(data["digits"])
     return _CLASSES[data["type"]](**{key: part for key, part in data.items() if key != "type"})
 
 

@@ -22,9 +22,7 @@ def register_primitive(name: str, function: Callable[..., Any]) -> None:
     is_taken = name in PRIMITIVES or name in bundled_strategies()
     _check("primitive", name, function, is_taken=is_taken and not is_own)
     primitive = FunctionPrimitive(function)
-    its_keys = primitive.keys(name)
-    keys.PRIMITIVES.pop(name, None)
-    keys.register_primitive(name, its_keys)
+    keys.PRIMITIVES[name] = primitive.keys(name)
     PRIMITIVES[name] = primitive
 
 
@@ -32,7 +30,6 @@ def register_filter(name: str, function: Callable[..., Any]) -> None:
     """Let templates use `value | NAME(...)`. Registering a name again replaces your function."""
     filters = sandbox.SANDBOX.filters
     _check("filter", name, function, is_taken=name in filters and name not in _own_filters)
-    filters.pop(name, None)
     sandbox.register_filter(name, function)
     _own_filters.add(name)
 

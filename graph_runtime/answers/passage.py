@@ -9,7 +9,8 @@ _PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.mak
 )
 _TEXT_COMMAND = r"\\(?:boxed|fbox|text(?:bf|it|rm)?|math(?:bf|rm|it))\s?\{"
 _MARKUP = re.compile(
-    rf"{_TEXT_COMMAND}|\\[()\[\] ,]|</?(?:[biup]|em|strong|answer|CONCLUSION)>|[*_`$\"{{}}#✅✔❌👉\ufe0f]"
+    rf"{_TEXT_COMMAND}|\\[()\[\] ,]|</?(?:[biup]|em|strong|answer|CONCLUSION)>"
+    r"|[*_`$\"{}#✅✔❌👉\ufe0f]"
     r"|(?<!\w)'(?=\w')|(?<=(?<!\w)'\w)'"
 )
 _WRAPPED = re.compile(

@@ -62,10 +62,10 @@ def test_too_many_paths_give_an_open_range(load, monkeypatch):
     assert count_calls(strategy).total.most == INF
 
 
-def calls_made(name, reply, probability):
+def calls_made(name, params, reply, probability):
     model = tts_graph.ScriptedModel(lambda request: reply(), probability=probability)
     task = {"question": "Which?", "choices": list("wxyz"), "images": [PIL.Image.new("RGB", (8, 8))]}
-    calls = tts_graph.load(name, model=model).invoke(task)["calls"]
+    calls = tts_graph.load(name, model=model, **params).invoke(task)["calls"]
     return sum(not call["second_round"] for call in calls), len(calls)
 
 
@@ -80,6 +80,8 @@ def test_real_runs_reach_both_ends_of_the_range_and_stay_inside(name):
         (lambda: "Hmm " * 1025, 0.1),
         (lambda: chance.choice(["<answer>A</answer>", "<answer>B</answer>", "A", "Hmm."]), 0.5),
     ]
-    first_rounds, totals = zip(*(calls_made(name, *model) for model in models), strict=True)
+    params = {"rounds": 2} if name == "recursive_aggregate" else {}  # for speed
+    made = [calls_made(name, params, *model) for model in models]
+    first_rounds, totals = zip(*made, strict=True)
     observed = Calls(min(first_rounds), max(first_rounds), max(totals))
-    assert count_calls(load_strategy(name)).total == observed
+    assert count_calls(load_strategy(name), params).total == observed

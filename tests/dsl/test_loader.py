@@ -5,7 +5,7 @@ import pytest
 
 from tests.dsl.fakes import Reply
 from tts_graph.dsl.catalog import bundled_strategies
-from tts_graph.dsl.keys import PRIMITIVES, Keys, register_primitive
+from tts_graph.dsl.keys import PRIMITIVES, Keys
 from tts_graph.dsl.loader import load_strategy
 from tts_graph.dsl.mistakes import StrategyError
 from tts_graph.dsl.names import REPLY_FIELDS, RESERVED_WORDS, TASK_NAMES
@@ -116,7 +116,5 @@ def test_a_registered_primitive_is_checked_like_any_other(monkeypatch, mistakes)
     class ResizeKeys(Keys):
         edge: int
 
-    monkeypatch.setitem(PRIMITIVES, "resize", None)  # so that it is removed afterwards
-    del PRIMITIVES["resize"]
-    register_primitive("resize", ResizeKeys)
+    monkeypatch.setitem(PRIMITIVES, "resize", ResizeKeys)
     assert "whole number" in mistakes("nodes: {a: {type: resize, edge: big}}\noutput: 1")[0]

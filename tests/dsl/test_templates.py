@@ -119,9 +119,7 @@ def test_draw_is_seeded_and_without_replacement():
     assert render(text, seed=1) == [first, second] != render(text, seed=2)
 
 
-def test_a_registered_filter_is_usable_and_cannot_replace_another(monkeypatch):
+def test_a_registered_filter_is_usable(monkeypatch):
     monkeypatch.setattr(SANDBOX, "filters", dict(SANDBOX.filters))
     register_filter("twice", lambda value: (value, value))
     assert render("{{ [1] | map('twice') | first }}") == [1, 1]
-    with pytest.raises(ValueError, match="taken"):
-        register_filter("draw", list)

@@ -2,7 +2,9 @@
 
 from fractions import Fraction
 
+import numpy as np
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
 import tts_graph
 from tts_graph import ScriptedModel, TtsGraphError
@@ -74,7 +76,6 @@ def test_a_failure_inside_a_bundled_type_is_reported_at_the_authors_node(ask):
 
 
 def test_a_param_may_be_any_kind_of_number(ask):
-    np = pytest.importorskip("numpy")
     text = 'params: {k: 1, p: 0.1}\nnodes: {a: {type: value, of: "{{ k * p }}"}}\noutput: "{{ a }}"'
     assert ask(text, ScriptedModel("7"), k=np.int64(3), p=Fraction(1, 2))["answer"] == "1.5"
 
@@ -82,3 +83,15 @@ def test_a_param_may_be_any_kind_of_number(ask):
 def test_a_param_given_twice_is_refused():
     with pytest.raises(TtsGraphError, match="given twice"):
         tts_graph.load("self_refine", ScriptedModel("7"), k=1, params={"k": 2})
+
+
+def test_a_checkpoint_holds_a_very_large_number(write):
+    path = write('nodes: {a: {type: value, of: "{{ 2 ** 70 }}"}}\noutput: "{{ a + 1 }}"')
+    graph = tts_graph.load(path, ScriptedModel("7"), checkpointer=InMemorySaver())
+    result = graph.invoke({"question": "Q?"}, {"configurable": {"thread_id": "1"}})
+    assert result["answer"] == str(2**70 + 1)
+
+
+def test_an_empty_stop_string_is_called_empty(ask):
+    with pytest.raises(TtsGraphError, match="'stop' should not be empty"):
+        ask('nodes: {a: {type: sample, prompt: P, stop: [""]}}\noutput: 1', ScriptedModel("7"))
