@@ -17,6 +17,10 @@ class BackendError(TtsGraphError):
     """A model could not be loaded, or a call to it failed."""
 
 
+class ContextWindowError(BackendError):
+    """A prompt is too long for the model."""
+
+
 @dataclass(frozen=True, slots=True)
 class Message:
     """One turn. Its images come before its text, so that calls about one image share a prefix."""

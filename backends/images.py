@@ -119,7 +119,11 @@ def _decode(source: bytes | PIL.Image.Image, name: str) -> Image:
             raise ImageError(
                 f"{name} is {opened.width}x{opened.height}; it must have 1 to {MAX_PIXELS:,} pixels"
             )
-        if opened is not source and opened.format == "TIFF" and getattr(opened, "is_animated", 0):
+        if (
+            opened is not source
+            and opened.format == "TIFF"
+            and getattr(opened, "is_animated", False)
+        ):
             raise ImageError(f"{name} has several pages; give each page as an image of its own")
         pixels = _upright_rgb(opened)
     except PIL.UnidentifiedImageError:

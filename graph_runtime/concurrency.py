@@ -7,6 +7,7 @@ import os
 import queue
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -45,6 +46,8 @@ async def produced(produce: Producer[T]) -> AsyncGenerator[T, None]:
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
+        with suppress(BaseException):
+            task.result()  # or its unread cancellation holds the task's images in a cycle
 
 
 def produced_blocking(produce: Producer[T]) -> Iterator[T]:

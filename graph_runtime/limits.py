@@ -85,6 +85,7 @@ class Budget:
 
     def check(self, node: str) -> None:
         """For work that never waits, which neither a timer nor a sibling's failure can stop."""
+        self.spend_calls(0, node)
         self.spend_bytes(0, node)
         self.spend_work(0, node)
         if (left := self.seconds_left) is not None and left < 0:

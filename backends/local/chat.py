@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from tts_graph.backends.base import BackendError, Message, Request
+from tts_graph.backends.base import BackendError, ContextWindowError, Message, Request
 from tts_graph.backends.local.checkpoint import Checkpoint
 
 # No tokenizer's tokens average more, so a longer text is refused without being tokenised.
@@ -39,7 +39,7 @@ class Chat:
 
     def check_length(self, tokens: int) -> None:
         if tokens >= self.window:
-            raise BackendError(
+            raise ContextWindowError(
                 f"the prompt has at least {tokens:,} tokens, but the context window of "
                 f"{self._checkpoint.name} is {self.window:,}; use less text or a smaller image size"
             )

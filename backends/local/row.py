@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
-from tts_graph.backends.base import BackendError, Completion, Request
+from tts_graph.backends.base import BackendError, Completion, ContextWindowError, Request
 from tts_graph.backends.local.checkpoint import Checkpoint
 from tts_graph.backends.local.prompt import Prompt
 from tts_graph.backends.local.reply_text import ReplyText
@@ -45,7 +45,7 @@ class Row:
         self.prompt_length = len(prompt_tokens)
         room = checkpoint.context_window - self.prompt_length
         if len(self.forced) > room:
-            raise BackendError(f"an option runs past the context window of {checkpoint.name}")
+            raise ContextWindowError(f"an option runs past the context window of {checkpoint.name}")
         self.max_tokens = len(self.forced) or min(request.max_tokens, room)
         self._end_tokens = checkpoint.end_tokens
         self._text = ReplyText(

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi.responses import JSONResponse
 
-from tts_graph.backends.base import BackendError
+from tts_graph.backends.base import BackendError, ContextWindowError
 from tts_graph.dsl.mistakes import StrategyError, printable
 from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.limits import LimitError
@@ -54,7 +54,7 @@ def as_api_error(error: Exception) -> ApiError:
             # Its files passed their checks at the start, and their paths are not for clients.
             message = "; ".join(mistake.message for mistake in error.mistakes)
             return ApiError(400, "invalid_value", message)
-        case BackendError() if "context window" in str(error):
+        case ContextWindowError():
             return ApiError(400, "context_length_exceeded", str(error), param="messages")
         case BackendError():
             return ApiError(500, "model_failed", str(error), headers=_NO_RETRY)

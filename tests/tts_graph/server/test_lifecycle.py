@@ -104,7 +104,7 @@ def test_failed_requests_are_freed_without_the_garbage_collector(start, stream):
             with server.begin(stream=stream, **fields) as connection:
                 assert connection.recv(12) == b"HTTP/1.1 400"
         model.called.clear()
-        with server.begin(messages=padded):
+        with server.begin(messages=padded, stream=stream):
             assert model.called.wait(30)
         wait_until(lambda: server.admission.in_progress == 0)
 
