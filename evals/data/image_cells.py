@@ -8,7 +8,7 @@ import weakref
 from functools import cached_property
 from pathlib import Path
 
-from tts_graph.evals.data.records import Fields, RowError, Table, as_list, as_text
+from tts_graph.evals.data.records import DataError, Fields, RowError, Table, as_list, as_text
 
 # In VLMEvalKit's files, a cell no longer than this is the `index` of the row with the image.
 MAX_REFERENCE = 64
@@ -58,7 +58,13 @@ class ImageCells:
 
     @cached_property
     def _shared(self) -> "_SharedImages":
-        return _SharedImages(self._table)
+        try:
+            return _SharedImages(self._table)
+        except OSError as error:
+            raise DataError(
+                f"{self._table.name}: cannot set aside the images that its rows share: "
+                f"{error.strerror}. Make room in the temporary folder, or set TMPDIR"
+            ) from None
 
 
 class _SharedImages:
@@ -74,6 +80,7 @@ class _SharedImages:
             index, cell = as_text(record.cells.get("index")), record.cells.get("image")
             if index in wanted and isinstance(cell, str) and not _is_short(cell):
                 self._spans[index] = self._file.tell(), self._file.write(cell.encode())
+        self._file.flush()
 
     def get(self, index: str) -> str | None:
         if index not in self._spans:

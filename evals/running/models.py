@@ -45,7 +45,9 @@ class ThisProcess:
     engines: int = 1
 
     def load(self, model: Any, roles: Mapping[str, Any]) -> Models:
-        _free_memory()
+        # A model that the caller has loaded needs no room, and collecting takes a while.
+        if not all(isinstance(one, Backend) for one in (model, *roles.values())):
+            _free_memory()
         loader = self.new_loader()
         main = loader.backend(model)
         others = {role: loader.backend(name) for role, name in roles.items()}

@@ -52,7 +52,7 @@ def _hallusionbench():
             "filename": f"./hallusion_bench/VS/chart/0_{figure}.png" if figure else None,
             "image": hub_image() if figure else None,
         }
-        for figure in range(3)
+        for figure in (1, 2, 0)
     ]
 
 

@@ -181,6 +181,17 @@ def test_vlmevalkit_image_cells(folder):
     assert next(iter(open_dataset(path))).metadata == {"l2_category": "shapes"}
 
 
+def test_shared_images_with_nowhere_to_go_are_a_plain_error(tmp_path, monkeypatch):
+    lines = [
+        ["index", "image", "question"],
+        [0, base64.b64encode(png()).decode(), "q"],
+        [1, 0, "q"],
+    ]
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(DataError, match="set TMPDIR"):
+        open_dataset(write_grid(tmp_path / "rows.tsv", lines, "\t"))
+
+
 def test_vlmevalkit_image_folder(tmp_path):
     (tmp_path / "images" / "Set").mkdir(parents=True)
     (tmp_path / "images" / "Set" / "a.png").write_bytes(png())

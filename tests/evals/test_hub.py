@@ -4,75 +4,31 @@ import datasets
 import pytest
 
 from tests.evals.data_files import colours, hub_image, png, write_parquet
+from tests.evals.hub_rows import HUB_ROWS
 from tts_graph.evals.benchmarks import BENCHMARKS
 from tts_graph.evals.data.records import DataError
 from tts_graph.evals.dataset import open_dataset
 
-RED = [(255, 0, 0)]
-HALLUSION = {
-    "category": "VS",
-    "subcategory": "map",
-    "set_id": "0",
-    "question_id": "0",
-    "question": "Is it?",
-    "image": hub_image(),
+SPLITS = {
+    "mmstar": "val",
+    "realworldqa": "test",
+    "hallusionbench": "image",
+    "wemath": "testmini",
+    "logicvista": "test",
+    "aokvqa": "validation",
 }
-HUB_ROWS = {
-    "mmstar": {
-        "val": {
-            "index": 0,
-            "question": "Which?\nOptions: A: x, B: y",
-            "image": hub_image(),
-            "answer": "B",
-            "category": "math",
-            "l2_category": "geometry",
-            "meta_info": {"source": "s"},
-        }
-    },
-    "realworldqa": {
-        "test": {
-            "image": hub_image(),
-            "image_path": "0.webp",
-            "question": "Which?\nA. x\nB. y",
-            "answer": "B",
-        }
-    },
-    "hallusionbench": {
-        "image": {**HALLUSION, "visual_input": "1", "figure_id": "1", "gt_answer": "1"},
-        "non_image": {**HALLUSION, "visual_input": "0", "figure_id": "0", "gt_answer": "0"},
-    },
-    "wemath": {
-        "testmini": {
-            "ID": "3stpes_1",
-            "key": "3steps_1",
-            "question number": 1,
-            "question": "Which?",
-            "option": "A. x;B. y",
-            "answer": "B",
-            "image_path": hub_image(),
-            "knowledge concept": "Angles",
-        }
-    },
-    "logicvista": {
-        "test": {
-            "id": "v1_0",
-            "question": "Which? (A) x (B) y",
-            "answer": "B",
-            "image": hub_image(),
-            "skill": ["spatial"],
-        }
-    },
-    "aokvqa": {
-        "validation": {
-            "image": hub_image(),
-            "question_id": "q",
-            "question": "Which?",
-            "choices": ["x", "y"],
-            "correct_choice_idx": 1,
-            "direct_answers": "['y']",
-        }
-    },
+FIRST_ROWS = {
+    "mmstar": ("Who waves?", ("A man.", "A girl, in red.", "Nobody."), "B"),
+    "realworldqa": ("Where is the van?", ("Left", "Right", "Ahead"), "C"),
+    "hallusionbench": ("Is bar 1 the tallest?", None, "yes"),
+    "wemath": ("What is x in step 1?", ("1", "2", "3", "No correct answer"), "B"),
+    "logicvista": ("Which two fit? (A) (B) (C) (D)", None, "A, C"),
+    "aokvqa": ("What is in cup 0?", ("tea", "none", "b", "007"), "A"),
 }
+
+
+def read(dataset):
+    return [(row.question, row.choices, row.gold, colours(row)) for row in dataset]
 
 
 @pytest.fixture(autouse=True)
@@ -84,8 +40,8 @@ def offline(tmp_path, monkeypatch):
 
 def publish(folder, splits, config="default"):
     files = "".join(f"\n  - {{split: {name}, path: {name}.parquet}}" for name in splits)
-    for name, row in splits.items():
-        write_parquet(folder / f"{name}.parquet", [row])
+    for name, rows in splits.items():
+        write_parquet(folder / f"{name}.parquet", rows)
     card = f"---\nconfigs:\n- config_name: {config}\n  data_files:{files}\n---\n"
     (folder / "README.md").write_text(card)
     return folder
@@ -94,21 +50,21 @@ def publish(folder, splits, config="default"):
 @pytest.mark.parametrize("name", HUB_ROWS)
 def test_benchmarks_load_by_name_and_from_a_mirror(tmp_path, name):
     # `datasets` prefers a local folder that has the hub id's name.
-    hub = BENCHMARKS[name].hub
-    folder = publish(tmp_path / hub.id, HUB_ROWS[name], hub.config or "default")
-    rows = list(open_dataset(name))
-    assert rows == list(open_dataset(folder.rename(tmp_path / "mirror"), benchmark=name))
-    read = [(row.question, row.choices, row.gold, colours(row)) for row in rows]
+    hub, written = BENCHMARKS[name].hub, HUB_ROWS[name]
+    splits = {SPLITS[name]: written}
     if name == "hallusionbench":
-        assert read == [("Is it?", None, "yes", RED), ("Is it?", None, "no", [])]
-    else:
-        assert read == [("Which?", ("x", "y"), "B", RED)]
+        splits = {"image": written[:-1], "non_image": written[-1:]}
+    folder = publish(tmp_path / hub.id, splits, hub.config or "default")
+    rows = read(open_dataset(name))
+    assert rows == read(open_dataset(folder.rename(tmp_path / "mirror"), benchmark=name))
+    assert len(rows) == len(written) and rows[0] == (*FIRST_ROWS[name], [(255, 0, 0)])
+    assert (rows[-1][-1] == []) == (name in ("hallusionbench", "logicvista"))
 
 
 def test_a_users_data_set_needs_a_split_only_if_it_has_several(tmp_path):
-    row = {"question": "q", "image": hub_image()}
-    assert len(open_dataset(publish(tmp_path / "one", {"train": row}))) == 1
-    two = publish(tmp_path / "two", {"train": row, "test": row})
+    rows = [{"question": "q", "image": hub_image()}]
+    assert len(open_dataset(publish(tmp_path / "one", {"train": rows}))) == 1
+    two = publish(tmp_path / "two", {"train": rows, "test": rows})
     with pytest.raises(DataError, match="train, test; name one with --split"):
         open_dataset(two)
     assert len(open_dataset(two, split="train+test")) == 2
