@@ -30,6 +30,8 @@ def load_strategy(name_or_path: str | os.PathLike[str]) -> Strategy:
 
 def _unreadable(name: str, reason: ValueError) -> str:
     if not is_path(name):
+        if os.path.isfile(f"{name}.yaml"):  # noqa: PTH113 (Path's raises on a long name)
+            return f"unknown strategy; for the file, write '{name}.yaml'"
         return f"unknown strategy{suggest(name, bundled_strategies())}"
     stem = Path(name).stem
     hint = f"; the bundled strategy is called '{stem}'" if find_bundled(stem) else ""

@@ -48,7 +48,7 @@ POST_PROMPTS = {
 FREE_POST_PROMPTS = PostPrompts(
     "Reply in full. If the question has a short final answer, "
     "end with it inside <answer>...</answer> tags.",
-    "Answer directly: briefly if the question has a short answer, in full if it asks for more.",
+    "Answer directly, without reasoning aloud.",
 )
 FREE_SECOND_ROUND = "State only your final answer, as briefly as you can."
 _LETTERED_KINDS = ("choice", "multi_choice")
@@ -84,7 +84,12 @@ class Task:
 
     @property
     def second_round_prompt(self) -> str:
-        return FREE_SECOND_ROUND if self.is_free else self.post_prompts.answer_directly
+        if self.is_free:
+            return FREE_SECOND_ROUND
+        if self.kind in _LETTERED_KINDS:
+            return self.post_prompts.answer_directly
+        # Told only to "answer the question", a small model makes up another one to answer.
+        return f"{self.question}\n{self.post_prompts.answer_directly}"
 
     def turns(
         self, prompt: str, images: Sequence[Image] | None = None, system: str | None = None

@@ -65,8 +65,8 @@ def load_generate(job: dict[str, Any], batched: bool) -> Peer:
 
     def run(script: Script) -> Counts:
         size = _MOST_ROWS if batched else 1
-        for waves in zip_longest(*script["lanes"], fillvalue=[]):
-            calls = [call for wave in waves for call in wave]
+        for waves in zip_longest(*script["lanes"]):
+            calls = [call for wave in waves for call in wave or ()]
             for settings in {(call["temperature"], call["top_p"]) for call in calls}:
                 alike = [call for call in calls if (call["temperature"], call["top_p"]) == settings]
                 yield from (

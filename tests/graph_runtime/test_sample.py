@@ -40,7 +40,7 @@ def test_second_round_continues_the_conversation_greedily(ask):
     result = ask(one(keys), model, {"images": [picture()]})
     first, second = model.requests
     chain = "Well, I think the answer is 6."
-    post_prompt = "Answer the question using a single word, number or short phrase."
+    post_prompt = "Q?\nAnswer the question using a single word, number or short phrase."
     assert second == Request(
         (*first.messages, Message("assistant", chain), Message("user", post_prompt))
     )

@@ -137,5 +137,5 @@ def test_open_questions_use_the_papers_post_prompts():
     short = "Answer the question using a single word, number or short phrase"
     assert prompts(model) == [
         f"How many?\nThink step by step.\n{short} inside <answer>...</answer> tags",
-        f"{short}.",
+        f"How many?\n{short}.",
     ]

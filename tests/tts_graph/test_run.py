@@ -134,3 +134,7 @@ def test_a_reply_cannot_drive_the_terminal(loaded):
 )
 def test_short_chains_bring_the_advice_to_prefill(loaded, arguments, advised):
     assert ("--prefill" in run(arguments).stderr) == advised
+
+
+def test_a_files_stem_is_met_with_its_name():
+    assert "write 'params.yaml'" in run("params").stderr
