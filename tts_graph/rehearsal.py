@@ -4,15 +4,17 @@ It drives the interpreter itself, since importing LangGraph would take longer th
 """
 
 import asyncio
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
+from tts_graph.backends.base import Completion, Request, Scores, TextListener
+from tts_graph.dsl.limits import reporting_work
 from tts_graph.dsl.strategy import Strategy
 from tts_graph.errors import TtsGraphError
+from tts_graph.evals.running.stand_in import Manner, StandIn
 from tts_graph.graph_runtime.calls import Event
 from tts_graph.graph_runtime.context import Context, Journal, Listeners
 from tts_graph.graph_runtime.interpreter import is_wanted, run_step
@@ -20,10 +22,9 @@ from tts_graph.graph_runtime.limits import Budget
 from tts_graph.graph_runtime.plan import Plan, make_plan
 from tts_graph.graph_runtime.seeds import derive_seed
 from tts_graph.graph_runtime.setup import Setup
-from tts_graph.graph_runtime.task import LETTERS, POST_PROMPTS, Task
+from tts_graph.graph_runtime.task import Task
 
 _LOOP_PLACES = re.compile(r"@\d+|\[\d+\]")
-_UNSURE, _SURE = 0.01, 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,7 @@ def rehearse(
 ) -> Rehearsal:
     """`settings` are the fields of a `Setup`, but for its models."""
     plan = make_plan(strategy)
-    unsure, sure = _StandIn(task, is_sure=False), _StandIn(task, is_sure=True)
+    unsure, sure = _Recorder(task, "unsure"), _Recorder(task, "sure")
     failure = None
     try:
         for model in (unsure, sure) if _can_skip(strategy) else (unsure,):
@@ -62,7 +63,7 @@ def rehearse(
 
 
 async def _run(
-    plan: Plan, params: Mapping[str, Any], task: Task, model: "_StandIn", setup: Setup
+    plan: Plan, params: Mapping[str, Any], task: Task, model: "_Recorder", setup: Setup
 ) -> None:
     scope = {**task.names(), **params}
     budget, listeners = Budget(setup.limits), Listeners(model.follow)
@@ -70,24 +71,23 @@ async def _run(
     for step in plan.steps:
         name = step.node.name
         context = Context(setup, budget, Journal(name, listeners), task, seed, name, site=step.site)
-        wanted = is_wanted(step.node, scope, context)
-        scope[name] = await run_step(step, scope, context) if wanted else None
+        with reporting_work(partial(budget.spend_work, node=name)):
+            wanted = is_wanted(step.node, scope, context)
+            scope[name] = await run_step(step, scope, context) if wanted else None
     plan.strategy.output.render(scope, seed)
 
 
-class _StandIn(Backend):
-    """Names the node in each reply. It never waits, so a call ends before the next one starts."""
+class _Recorder(StandIn):
+    """Keeps each call, and names its node in the reply."""
 
-    def __init__(self, task: Task, *, is_sure: bool) -> None:
+    def __init__(self, task: Task, manner: Manner) -> None:
+        super().__init__(task, manner)
         self.calls: list[PlannedCall] = []
         self.places: set[str] = set()
-        self._task = task
-        self._is_sure = is_sure
         self._path = ""
 
-    @property
-    def identity(self) -> Mapping[str, str]:
-        return {"model": "stand-in"}
+    def thought(self) -> str:
+        return f"[reply of {self._path}]"
 
     def follow(self, event: Event) -> None:
         if event["event"] == "call_start":
@@ -98,27 +98,12 @@ class _StandIn(Backend):
             self.places.add(_place(self.calls[-1]))
 
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
-        text = f"[reply of {self._path}] <answer>{self._answer(request)}</answer>"
         self.calls.append(PlannedCall(self._path, request, None))
-        logprob = math.log(_SURE if self._is_sure else _UNSURE)
-        return Completion(text, False, 0, 1, (len(text),), (logprob,), (1.0,))
+        return await super().generate(request)
 
     async def score(self, request: Request, options: Sequence[str]) -> Scores:
         self.calls.append(PlannedCall(self._path, request, tuple(options)))
-        # The first option is usually the one that approves, as in yes or no.
-        likeliest = 0 if self._is_sure else len(options) - 1
-        top = _SURE if self._is_sure else 2 * _UNSURE
-        odds = (top if place == likeliest else _UNSURE for place in range(len(options)))
-        return Scores(tuple(map(math.log, odds)), 0, len(options))
-
-    def _answer(self, request: Request) -> str:
-        """One of the kind that the prompt asks for, since a node may have changed the task's."""
-        prompt = request.messages[-1].text
-        asked = (kind for kind, posts in POST_PROMPTS.items() if any(p in prompt for p in posts))
-        answers = {"yes_no": ["yes", "no"], "open": ["this", "that"]}.get(
-            next(asked, self._task.kind), list(LETTERS[: len(self._task.choices) or 2])
-        )
-        return answers[0 if self._is_sure else len(self.calls) % len(answers)]
+        return await super().score(request, options)
 
 
 def _place(call: PlannedCall) -> str:

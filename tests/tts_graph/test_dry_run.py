@@ -75,6 +75,13 @@ output: "{{ b }}"
     assert "s.yaml:4:" in result.stderr
 
 
+def test_a_loop_of_busy_templates_is_stopped(file, monkeypatch):
+    monkeypatch.setattr("tts_graph.graph_runtime.limits.TEMPLATE_STEPS_PER_CALL", 10)
+    busy = '{type: value, repeat: 100, of: "{{ range(1000) | sort | length + history | length }}"}'
+    result = dry_run(file(f'nodes: {{a: {busy}}}\noutput: "{{{{ a }}}}"'))
+    assert "20,000 steps in templates" in result.stderr
+
+
 def test_a_question_stays_text():
     shown = dry_run("cot", "--question", "[red]{{ 1 }}\x1b[2J").stdout
     assert "[red]{{ 1 }}\\x1b[2J" in shown

@@ -18,7 +18,7 @@ from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.limits import Limits
 
 if TYPE_CHECKING:
-    from tts_graph.evals.running.dry_run import Forecast
+    from tts_graph.evals.running.forecast import Forecast
     from tts_graph.evals.running.summary import Summary
 
 _data = functools.partial(typer.Option, rich_help_panel="Data")
@@ -184,7 +184,7 @@ def _swept_params(
 
 
 def _forecast(keys: dict[str, Any], file: str | None, limits: Limits, as_json: bool) -> None:
-    from tts_graph.evals.running.dry_run import forecast
+    from tts_graph.evals.running.forecast import forecast
     from tts_graph.evals.running.experiment import make_experiment
 
     counts = forecast(make_experiment(keys, file), limits)

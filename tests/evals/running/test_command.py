@@ -163,3 +163,9 @@ def test_short_chains_bring_the_advice_to_prefill(command, loaded):
     loaded.reply = TAGGED
     assert "--prefill" in command("cot --data rows.jsonl --out run").stderr
     assert "--prefill" not in command("baseline --data rows.jsonl --out run").stderr
+
+
+def test_a_dry_run_answers_a_node_of_another_kind_in_kind(command, tmp_path):
+    (tmp_path / "s.yaml").write_text("nodes: {a: {type: cot, kind: yes_no}}\noutput: '{{ a }}'")
+    printed = json.loads(command("s.yaml --data rows.jsonl --dry-run --json").stdout)
+    assert (printed["calls"], printed["most_calls"]) == (4, 8)

@@ -1,19 +1,18 @@
-"""Counts an experiment's calls, by running one made-up question on two made-up models."""
+"""Counts an experiment's calls, by running one made-up question on stand-ins."""
 
-import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import PIL.Image
 
-from tts_graph.backends.base import Backend, Request
 from tts_graph.backends.images import load_image
-from tts_graph.backends.scripted import ScriptedModel
 from tts_graph.evals.benchmarks import find_benchmark
 from tts_graph.evals.running.answering import ReadyArm, answer_all
 from tts_graph.evals.running.experiment import Data, Experiment
 from tts_graph.evals.running.shared_calls import SharedCalls
+from tts_graph.evals.running.stand_in import Manner, StandIn
 from tts_graph.evals.running.sweep import Arm, make_arms, open_data
 from tts_graph.evals.running.traffic import Traffic
 from tts_graph.evals.running.waiting import run_to_end
@@ -22,10 +21,9 @@ from tts_graph.evals.store.writer import Writer
 from tts_graph.graph_runtime.limits import Limits
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.graph_runtime.state import Result
+from tts_graph.graph_runtime.task import read_task
 
 logger = logging.getLogger(__name__)
-
-_CHOICES = {"A": "one", "B": "two", "C": "three", "D": "four"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +44,8 @@ def forecast(experiment: Experiment, limits: Limits) -> Forecast:
     arms = make_arms(experiment)
     rows = sum(_count_rows(data, experiment) for data in experiment.data)
     models = len(experiment.models)
-    easy, hard = (_count_calls(arms, experiment, limits, one) for one in (_sure(), _rambling()))
+    easy = _count_calls(arms, experiment, limits, "sure")
+    hard = _count_calls(arms, experiment, limits, "rambling")
     return Forecast(models, rows, len(arms), models * rows * easy, models * rows * max(easy, hard))
 
 
@@ -59,10 +58,14 @@ def _count_rows(data: Data, experiment: Experiment) -> int:
 
 
 def _count_calls(
-    arms: Sequence[Arm], experiment: Experiment, limits: Limits, model: Backend
+    arms: Sequence[Arm], experiment: Experiment, limits: Limits, manner: Manner
 ) -> int:
-    image = load_image(PIL.Image.new("RGB", (512, 512)))
-    task = {"question": "How many?", "images": [image], "choices": list(_CHOICES.values())}
+    task: dict[str, Any] = {
+        "question": "How many?",
+        "images": [load_image(PIL.Image.new("RGB", (512, 512)))],
+        "choices": ["one", "two", "three", "four"],
+    }
+    model = StandIn(read_task(**task), manner)
     traffic = Traffic()
     with scratch_database() as database:
         shared = SharedCalls(model, Writer(database).replies, traffic)
@@ -76,26 +79,3 @@ def _warn_of_failure(ready: ReadyArm, ending: Result | Exception) -> None:
         logger.warning(
             "%s failed on a made-up question, so its count is low: %s", ready.arm.label, ending
         )
-
-
-def _sure() -> Backend:
-    numbers = itertools.count()
-    return ScriptedModel(
-        lambda request: f"Thought {next(numbers)}. <answer>A</answer>",
-        scores=lambda request, option: 0.999,
-        probability=0.999,
-    )
-
-
-def _rambling() -> Backend:
-    numbers, letters = itertools.count(), itertools.cycle(_CHOICES)
-
-    def reply(request: Request) -> str:
-        is_second_round = any(message.role == "assistant" for message in request.messages)
-        return (
-            next(letters)
-            if is_second_round
-            else f"thought{next(numbers)} " + "so " * request.max_tokens
-        )
-
-    return ScriptedModel(reply, scores=lambda request, option: 0.1, probability=0.1)
