@@ -1,22 +1,26 @@
-"""One task through several arms."""
+"""Answers one task with several arms."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 from tts_graph.evals.running.sweep import Arm
 from tts_graph.evals.store import StoreError
 from tts_graph.evals.store.database import Database
 from tts_graph.evals.store.writer import Writer
 from tts_graph.graph_runtime.concurrency import together
+from tts_graph.graph_runtime.context import Listeners
 from tts_graph.graph_runtime.graph import StrategyGraph, compile_strategy
+from tts_graph.graph_runtime.run import Run
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.graph_runtime.state import Result
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ReadyArm:
+    """An arm, compiled for a model."""
+
     arm: Arm
     graph: StrategyGraph
 
@@ -26,7 +30,8 @@ class ReadyArm:
         return cls(arm, compile_strategy(arm.strategy, setup, arm.params))
 
     async def invoke(self, task: Mapping[str, Any]) -> Result:
-        return cast(Result, await self.graph.ainvoke(cast(Any, task)))
+        """The graph's own nodes, without LangGraph's scheduler, which would double a row's cost."""
+        return await Run(self.graph.program, task, {}).run_whole(Listeners())
 
     async def answer(self, task: Mapping[str, Any]) -> Result | Exception:
         """One row's failure must not end a run of days, unless nothing can be saved any more."""

@@ -13,8 +13,9 @@ from tests.evals.running.helpers import (
     shown,
     write_rows,
 )
-from tts_graph import Limits, ScriptedModel, TtsGraphError, evaluate
+from tts_graph import Limits, ScriptedModel, TtsGraphError, evaluate, load
 from tts_graph.backends.base import BackendError
+from tts_graph.evals.dataset import open_dataset
 from tts_graph.evals.store import open_store
 from tts_graph.models import ModelLoader
 
@@ -32,6 +33,18 @@ def test_chains_are_made_once_and_cost_each_strategy_in_full(data, out, tmp_path
     assert run("self_aggregate", tmp_path / "alone")[0].results == both.results[1:]
     again, made = run(["self_consistency", "self_aggregate"], out)
     assert (made, again.reused_calls, again.results) == (0, 60, both.results)
+
+
+@pytest.mark.parametrize("strategy", ["self_aggregate", "self_refine", "ccot"])
+def test_a_row_gets_the_calls_and_answer_of_the_loaded_graph(tmp_path, out, strategy):
+    model = ScriptedModel(lambda r: f"{hash(r)} <answer>{'AB'[r.seed % 2]}</answer>")
+    data = write_rows(tmp_path, 1)
+    evaluate(strategy, data, out=out, model=model, seed=7)
+    [row] = open_dataset(data)
+    alone = load(strategy, model=model, seed=7).invoke(row.task())
+    calls = [(call["path"], call["seed"], call["prompt"], call["text"]) for call in alone["calls"]]
+    assert query(out, "SELECT path, seed, prompt, text FROM calls ORDER BY position") == calls
+    assert shown(out) == {strategy: [alone["answer"]]}
 
 
 @pytest.mark.parametrize("budgets", [[3, 50], [50, 3]])
@@ -224,14 +237,14 @@ def test_each_model_is_freed_before_the_next_loads(data, out, tmp_path, monkeypa
     folders = [save_tiny_model(family, tmp_path / family) for family in ("smolvlm", "idefics3")]
     real_load, alive, sizes = ModelLoader._load, weakref.WeakSet(), []
 
-    def load(self, name):
+    def counting_load(self, name):
         assert not alive
         model = real_load(self, name)
         alive.add(model.engine.checkpoint.model)
         sizes.append(model.engine.checkpoint.model.num_parameters())
         return model
 
-    monkeypatch.setattr(ModelLoader, "_load", load)
+    monkeypatch.setattr(ModelLoader, "_load", counting_load)
     evaluate("baseline", data, out=out, model=folders, max_tokens=2, dtype="float32", device="cpu")
     with open_store(out) as store:
         assert [(v.parameters, v.finished, v.failed) for v in store.variants()] == [
