@@ -12,7 +12,7 @@ from tts_graph.graph_runtime.answers.labels import (
     mentioned_labels,
     with_later_items,
 )
-from tts_graph.graph_runtime.answers.lists import label_on_last_line, listed_labels, ticked_labels
+from tts_graph.graph_runtime.answers.lists import find_checklist, label_on_last_line, listed_labels
 from tts_graph.graph_runtime.answers.options import Options
 from tts_graph.graph_runtime.answers.passage import Passage
 from tts_graph.graph_runtime.answers.statements import MAX_BODY
@@ -37,6 +37,8 @@ class ChoiceReader:
     def stated(self, body: Passage) -> Reading | None:
         if len(body.text) == 1 and body.text in self._valid:
             return Reading(body.text, body)
+        if (checklist := find_checklist(body, self._options)) and checklist.opens:
+            return self._among(checklist.approved) or Reading(None, body)
         if self._several and len(listed := listed_labels(body, self._options)) > 1:
             return self._agreed(listed)
         sentence = body.stripped(" \t\r\n*:").first_sentence()
@@ -49,7 +51,10 @@ class ChoiceReader:
 
     def bare(self, reply: Passage) -> Reading | None:
         head = reply.cut(0, MAX_BODY)
-        if _NUMBERED_STEP.match(head.text) or self._by_layout(reply):
+        if _NUMBERED_STEP.match(head.text) or self._on_last_line(reply):
+            return None
+        checklist = find_checklist(reply, self._options)
+        if checklist and (checklist.opens or checklist.approved):
             return None
         sentences = closing_sentences(reply)
         if len(sentences) > 1 and concludes(sentences[-1].text) and self._labels_in(sentences[-1]):
@@ -58,24 +63,41 @@ class ChoiceReader:
         return reading if reading and reading.answer else None
 
     def prose(self, reply: Passage) -> Reading | None:
-        if laid_out := self._by_layout(reply):
-            return laid_out
-        sentences = _rejoin_labels(reply, closing_sentences(reply))
+        if last := self._on_last_line(reply):
+            return last
+        checklist = find_checklist(reply, self._options)
+        if not checklist or not (checklist.opens or checklist.approved):
+            return self._in_sentences(_sentences(reply))
+        # The question may ask for what is false, so a conclusion outranks the verdicts.
+        after = _sentences(reply.cut(checklist.end - reply.start))
+        approved = self._among(checklist.approved)
+        if approved and approved.answer:
+            return self._concluded(after) or approved
+        return self._in_sentences(after) or approved
+
+    def _in_sentences(self, sentences: list[Passage]) -> Reading | None:
         if not sentences:
             return None
-        last = sentences[-1]
-        if concludes(last.text) and (readings := self._labels_in(last) or self._texts_in(last)):
-            return self._agreed(readings)
+        if concluded := self._concluded(sentences):
+            return concluded
         if judged := [r for s in sentences if _JUDGED.search(s.text) for r in self._labels_in(s)]:
             return self._agreed(judged)
         if labelled := [reading for each in sentences for reading in self._labels_in(each)]:
             return self._agreed(labelled, merge=False)
         return self._by_text(sentences) or self._by_capitals(sentences)
 
-    def _by_layout(self, reply: Passage) -> Reading | None:
-        last = label_on_last_line(reply)
-        readings = [last] if last and not self._several else ticked_labels(reply)
-        valid = [reading for reading in readings if reading.where.text in self._valid]
+    def _concluded(self, sentences: list[Passage]) -> Reading | None:
+        if not sentences or not concludes(sentences[-1].text):
+            return None
+        readings = self._labels_in(sentences[-1]) or self._texts_in(sentences[-1])
+        return self._agreed(readings) if readings else None
+
+    def _on_last_line(self, reply: Passage) -> Reading | None:
+        last = None if self._several else label_on_last_line(reply)
+        return self._among([last]) if last else None
+
+    def _among(self, labels: list[Reading]) -> Reading | None:
+        valid = [label for label in labels if label.where.text in self._valid]
         return self._agreed(valid) if valid else None
 
     def _opening(self, body: Passage, sentence: Passage, *, announced: bool) -> Reading | None:
@@ -101,8 +123,9 @@ class ChoiceReader:
         return None
 
     def _spelt_out(self, line: Passage, labels: Labels) -> Reading | None:
-        """An option whose own text starts like a label, such as "E. coli"."""
-        return self._options.equal_to(line) if line.start == labels.where.start else None
+        """An option whose own text starts like a label, such as "E. coli" or "<a>"."""
+        before = line.text[: labels.where.start - line.start]
+        return self._options.equal_to(line) if before in ("", "<") else None
 
     def _before_own_text(self, labels: Labels, plain: Passage) -> bool:
         named = self._options.opening(plain.cut(labels.where.end - plain.start).first_sentence())
@@ -192,6 +215,7 @@ class ChoiceReader:
             return Reading(None, readings[-1].where)
         names = sorted({name for answer in answers for name in answer.split(", ")})
         first, last = readings[0].where, readings[-1].where
+        # Only the span of the mentions matters, so blanks stand in for the text between them.
         return Reading(", ".join(names), Passage(" " * (last.end - first.start), first.start))
 
 
@@ -199,10 +223,10 @@ def _and_length(item: str) -> int:
     return len(" and ") if item.startswith(" and ") else 0
 
 
-def _rejoin_labels(reply: Passage, sentences: list[Passage]) -> list[Passage]:
-    """Keep the "B." of "B. cat" with its text, though it looks like a sentence."""
+def _sentences(reply: Passage) -> list[Passage]:
+    """The closing ones. The "B." of "B. cat" stays with its text, though it looks like one."""
     joined: list[Passage] = []
-    for sentence in sentences:
+    for sentence in closing_sentences(reply):
         if joined and re.fullmatch(r"[-* ]*[A-Z]\.\**", joined[-1].text):
             sentence = reply.cut(joined.pop().start - reply.start, sentence.end - reply.start)
         joined.append(sentence)

@@ -9,13 +9,18 @@ from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.answers.choice import ChoiceReader
 from tts_graph.graph_runtime.answers.found import Found, Kind, Reader
 from tts_graph.graph_runtime.answers.open_ended import OpenReader
+from tts_graph.graph_runtime.answers.options import without_labels
 from tts_graph.graph_runtime.answers.passage import Passage, with_plain_punctuation
 from tts_graph.graph_runtime.answers.search import UNUSABLE, Search
 from tts_graph.graph_runtime.answers.yes_no import YesNoReader
 
 _KINDS = get_args(Kind)
 _TURN_STARTS = re.compile(r"<\|im_start\|> ?assistant|\nA(?:ssistant|SSISTANT):|\[/INST\]")
-_TURN_ENDS = re.compile(r"<(?:\|im_end\||\|endoftext\||end_of_utterance|/s)>")
+# Where the sentence goes on, the token is being quoted, or is HTML's "</s>".
+_TURN_ENDS = re.compile(
+    r"<(?:\|im_end\||\|endoftext\||end_of_utterance|/s)>"
+    r"(?=\s*(?:\Z|<\||<pad>|(?i:user|human):)|</?s>|[A-Z])"
+)
 _THINKING = re.compile(r"<(/?)think(?:ing)?>")
 
 
@@ -34,7 +39,10 @@ def extract_answer(
     """
     if kind is None:
         kind = "choice" if choices else "open"
-    found = find_answer(text, kind=kind, choices=choices)
+    if isinstance(choices, str):
+        raise QuestionError("choices must be a list of the options' texts, not one string")
+    texts = without_labels([str(choice) for choice in choices or ()])
+    found = find_answer(text, kind=kind, choices=texts)
     return found.answer if found else None
 
 
@@ -57,13 +65,11 @@ def find_answer(
 def _reader(kind: Kind, choices: Sequence[str] | None) -> Reader:
     if kind not in _KINDS:
         raise QuestionError(f"kind must be one of {', '.join(_KINDS)}, not {kind!r}")
-    if isinstance(choices, str):
-        raise QuestionError("choices must be a list of the options' texts, not one string")
     if kind == "open":
         return OpenReader()
     if kind == "yes_no":
         return YesNoReader()
-    return ChoiceReader([str(choice) for choice in choices or ()], several=kind == "multi_choice")
+    return ChoiceReader(choices or (), several=kind == "multi_choice")
 
 
 def _parts(reply: Passage, truncated: bool) -> list[tuple[Passage, bool]]:

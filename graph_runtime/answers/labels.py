@@ -28,7 +28,7 @@ _ENDING = re.compile(
     r"|(?<!\w)(?=[A-Z] {1,9}is (?:correct|right|true)\b)",
 )
 _LATER_ITEM = re.compile(
-    r"(?:\n|[,;] |\band |\bor | (?=\([A-Z]\)))[ -]{0,6}\(?([A-Z])(?=\)|[.:] |(?<=\n.)\r?$)", re.M
+    r"(?:\n|[,;/] |\band |\bor | (?=\([A-Z]\)))[ -]{0,6}\(?([A-Z])(?=\)|[.:] |(?<=\n.)\r?$)", re.M
 )
 _LIST_ENDS = re.compile(r"\n\r?\n|(?<!\b[A-Z])\. |\b(?:because|since|not|unlike|while)\b")
 _CAPITAL = re.compile(r"(?<![\w'/.&-])[A-I](?![\w&])")
@@ -72,7 +72,7 @@ def with_later_items(labels: Labels, passage: Passage) -> Labels:
         line = passage.cut(item.end(), item.end() + 100).text.partition("\n")[0]
         if asserted(Passage(line), 0, 0):
             where = passage.cut(labels.where.start - passage.start, item.end(1))
-            hedged = labels.hedged or item[0].startswith("or")
+            hedged = labels.hedged or item[0].startswith(("or", "/"))
             labels = Labels((*labels.names, item[1]), where, hedged, labels.certain)
     return labels
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from string import ascii_uppercase
 
 from tts_graph.graph_runtime.answers.equality import normalise, same_answer
@@ -10,6 +11,7 @@ from tts_graph.graph_runtime.answers.passage import Passage
 from tts_graph.graph_runtime.answers.quantities import parse_quantity
 from tts_graph.graph_runtime.answers.wording import asserted
 
+_LABELLED = re.compile(r"\s*\(?([A-Za-z])[.:)]\s+(\S.*)", re.DOTALL)
 _REASON = re.compile(r",? (?:because|since|as|which|so)\b|, not\b| \(| - ")
 _ALTERNATIVE = re.compile(r"\(or\b|\) or\b|\([A-Z]\)[^()]*\([A-Z]\)")
 _BEFORE_VALUE = re.compile(
@@ -18,6 +20,17 @@ _BEFORE_VALUE = re.compile(
 _NUMBER = re.compile(r"\d[\d,.]*")
 _YEAR = re.compile(r"\bin \**(\d{4})\**\.?\Z")
 _COUNT = re.compile(r"\b(?:are|is|see|shows|has|have|contains) (?:only |exactly )?(\w+) [a-z]{3}")
+
+
+def without_labels(choices: Sequence[str]) -> list[str]:
+    """["A. cat", "B. dog"] as ["cat", "dog"], only if each has the letter of its place."""
+    texts = []
+    for letter, choice in zip_longest(ascii_uppercase[: len(choices)], choices):
+        labelled = _LABELLED.fullmatch(choice)
+        if choice and not (labelled and labelled[1].upper() == letter):
+            return list(choices)
+        texts.append(labelled[2] if labelled else "")
+    return texts
 
 
 class Options:

@@ -51,9 +51,13 @@ class Passage(NamedTuple):
         rest = self.text.lstrip(characters)
         return Passage(rest.rstrip(characters), self.end - len(rest))
 
+    def without(self, pattern: re.Pattern[str]) -> "Passage":
+        """The same passage with spaces in place of each match, so that positions still hold."""
+        return Passage(pattern.sub(lambda match: " " * len(match[0]), self.text), self.start)
+
     def without_markup(self) -> "Passage":
-        """The same passage with spaces in place of Markdown, HTML and LaTeX decoration."""
-        return Passage(_MARKUP.sub(lambda mark: " " * len(mark[0]), self.text), self.start)
+        """Without its Markdown, HTML and LaTeX decoration."""
+        return self.without(_MARKUP)
 
     def unwrapped(self) -> "Passage":
         """What is left inside any bold, quotes, boxes and maths delimiters, less a final stop."""

@@ -19,6 +19,7 @@ _WITHDRAWN = re.compile(
     r"(?:wrong|incorrect|not (?:right|correct)|(?<=be )right)",
     re.I,
 )
+_BETWEEN_TAGS = re.compile(r"(?:[\s,;&*-]|and){0,12}")
 
 # The reply settles on something that is no answer, so no earlier answer may stand in for it.
 UNUSABLE = Found("", "unusable", (0, 0), (0, 0))
@@ -33,8 +34,10 @@ class Search:
     cut_off: bool
 
     def run(self, reply: Passage) -> Found | None:
-        for tags in statements.tagged(reply):
+        tagged = statements.tagged(reply)
+        for tags in tagged:
             if found := self._in_tags(reply, tags):
+                found = self._with_neighbours(reply, found, tagged)
                 return self._revised(reply, found) or found
         return self._stated(reply) or self._unannounced(reply)
 
@@ -48,6 +51,22 @@ class Search:
             return inner or (UNUSABLE if tags.end else None)
         end = tags.end or inner.statement[1]
         return Found(inner.answer, "tags", inner.span, (tags.start, end))
+
+    def _with_neighbours(self, reply: Passage, found: Found, earlier: Iterator[Statement]) -> Found:
+        """Tags side by side, with one letter each, are one answer and not a changed mind."""
+        if self.kind != "multi_choice" or len(found.answer) != 1:
+            return found
+        for tags in earlier:
+            gap = reply.cut(
+                (tags.end or tags.start) - reply.start, found.statement[0] - reply.start
+            )
+            part = self._in_tags(reply, tags) if _BETWEEN_TAGS.fullmatch(gap.text) else None
+            if part is None or len(part.answer) != 1:
+                break
+            letters = ", ".join(sorted({part.answer, *found.answer.split(", ")}))
+            span, statement = (part.span[0], found.span[1]), (tags.start, found.statement[1])
+            found = Found(letters, "tags", span, statement)
+        return found
 
     def _enclosed(self, body: Passage) -> Found | None:
         # The shortest bodies, which are the usual ones, have no room for a statement.

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import zip_longest
 from typing import NamedTuple
 
 from tts_graph.graph_runtime.answers.passage import Passage, closing_brace
@@ -14,7 +14,12 @@ MAX_BODY = 1000
 _MAX_STATEMENTS = 40
 _LEAD_REACH = 80
 
-_TAG = re.compile(r"<(?: ?/? ?(?:final[_ ])?answer ?>|/[a-z]{0,6}\Z)", re.I)
+_TAG = re.compile(r"<(?: ?(?:\\?/)? ?(?:final[_ ])?answer ?>|/[a-z]{0,6}\Z)", re.I)
+# As HTML or Markdown escapes it.
+_ESCAPED_TAG = re.compile(r"(?:&lt;|&#60;|&#x3c;|\\<)/?answer(?:&gt;|&#62;|&#x3e;|\\?>)", re.I)
+_CODE = re.compile(r"`[^`\n]{1,200}`")
+# What follows a tag that is being talked about: "the <answer> element".
+_AFTER_MENTION = re.compile(r"[`\"',.)](?!\w)| [a-z]{2}")
 _PLACEHOLDER = re.compile(
     r"\W*(?:and|tags\b.*|(?:your|the|my) (?:final )?(?:answer|choice)(?: here)?"
     r"|(?:final )?answer(?: here)?|option[ _]letter|\.\.\.|…)\W*|\s*",
@@ -82,12 +87,16 @@ class Statement(NamedTuple):
 
 
 def tagged(reply: Passage) -> Iterator[Statement]:
-    """The <answer> tags, last first, without those that only repeat the instructions."""
-    tags = deque(_TAG.finditer(reply.text), _MAX_STATEMENTS)
-    for tag, following in reversed(list(pairwise([*tags, None]))):
-        if tag is None or "/" in tag[0] or _EXAMPLE.search(_just_before(reply, tag.start())):
+    """The <answer> tags, last first, without those that are only talked about."""
+    # Tags that are shown as code, or escaped, count only in a reply that has no others.
+    tags = _last(_TAG, reply.without(_CODE)) or _last(_TAG, reply) or _last(_ESCAPED_TAG, reply)
+    for tag, following in reversed(list(zip_longest(tags, tags[1:]))):
+        if "/" in tag[0] or _EXAMPLE.search(_just_before(reply, tag.start())):
             continue
         body = reply.cut(tag.end(), following.start() if following else None)
+        is_closed = following is not None and "/" in following[0]
+        if not is_closed and _is_mention(tag, body, tags):
+            continue
         if not _PLACEHOLDER.fullmatch(body.first_line().text[:_LEAD_REACH]):
             end = reply.start + following.end() if following else None
             yield Statement("tags", reply.start + tag.start(), body, end)
@@ -115,13 +124,24 @@ def end_of_sentence(reply: Passage, answer: Passage) -> int:
     return max(answer.end, reply.cut(last, last + MAX_BODY).first_sentence().end)
 
 
+def _last(pattern: re.Pattern[str], reply: Passage) -> list[re.Match[str]]:
+    return list(deque(pattern.finditer(reply.text), _MAX_STATEMENTS))
+
+
+def _is_mention(unclosed: re.Match[str], body: Passage, tags: list[re.Match[str]]) -> bool:
+    """An unclosed tag is just a word if it is escaped, or reads as one in a reply that has tags."""
+    if unclosed.re is _ESCAPED_TAG:
+        return True
+    return any("/" in tag[0] for tag in tags) and bool(_AFTER_MENTION.match(body.text))
+
+
 def _just_before(reply: Passage, position: int) -> str:
     return reply.text[max(0, position - _LEAD_REACH) : position]
 
 
 def _boxes(reply: Passage) -> list[Statement]:
     boxes: list[Statement] = []
-    for box in deque(_BOX.finditer(reply.text), _MAX_STATEMENTS):
+    for box in _last(_BOX, reply):
         rest = reply.text[box.end() : box.end() + MAX_BODY]
         closer = "}" if "{" in box[0] else "<|end_of_box|>"
         length = closing_brace(rest) if closer == "}" else max(0, rest.find(closer))
@@ -140,7 +160,7 @@ def _boxes(reply: Passage) -> list[Statement]:
 
 
 def _phrases(reply: Passage) -> Iterator[Statement]:
-    for phrase in deque(_PHRASE.finditer(reply.text), _MAX_STATEMENTS):
+    for phrase in _last(_PHRASE, reply):
         before = clause_before(reply.text, phrase.start())
         if _NOT_CLAIMED.search(before):
             continue

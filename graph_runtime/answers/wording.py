@@ -32,12 +32,12 @@ _REFUSES = re.compile(
 )
 _SIGN_OFF = re.compile(r"(?:I )?hope (?:this|that|it)|let me know|is there anything else", re.I)
 _CLAUSE_REACH = 100
-_PROSE_REACH = 3000
+PROSE_REACH = 3000
 
 
 def closing_sentences(reply: Passage) -> list[Passage]:
     """The sentences near the end of a reply, without pleasantries."""
-    skipped = max(0, len(reply.text) - _PROSE_REACH)
+    skipped = max(0, len(reply.text) - PROSE_REACH)
     sentences = reply.cut(skipped).sentences()[1 if skipped else 0 :]
     return [sentence for sentence in sentences if not _SIGN_OFF.match(sentence.text)]
 

@@ -21,6 +21,10 @@ _OPENING = re.compile(
     re.I | re.A,
 )
 _BOTH = re.compile(r"[ ']{0,9}(?:or|and|/)[ ']{0,9}(?:yes|no|true|false)\b| {0,9}\?", re.I)
+# "A. Yes, B. No" lists both verdicts, and gives neither.
+_OPTIONS = re.compile(
+    r"\(?\bA[.):] (?:yes|no|true|false)[\s.,;/]{1,9}\(?B[.):] (?:yes|no|true|false)\b\.?", re.I
+)
 _CONCLUSION = re.compile(
     rf"\b(?:{THEREFORE}|actually|wait|I(?:'d| would) say"
     r"|(?:based on|looking at|from the|(?:up)?on (?:closer|second)) [^,.\n]{1,60},)"
@@ -34,7 +38,7 @@ _LAST_LINE = re.compile(r"(?<=[^\s?:])\s{0,4}\n {0,9}(yes|no)[ .!]{0,9}\s{0,9}\Z
 
 class YesNoReader:
     def stated(self, body: Passage) -> Reading | None:
-        plain = body.without_markup()
+        plain = body.without(_OPTIONS).without_markup()
         return _reading(plain, _OPENING.match(plain.text))
 
     def bare(self, reply: Passage) -> Reading | None:
@@ -45,7 +49,7 @@ class YesNoReader:
         return opening
 
     def prose(self, reply: Passage) -> Reading | None:
-        sentences = closing_sentences(reply)
+        sentences = closing_sentences(reply.without(_OPTIONS))
         verdicts = [
             self.stated(sentence)
             for before, sentence in pairwise([Passage(""), *sentences])

@@ -22,6 +22,7 @@ PETS = ["cat", "dog", "parrot"]
         ("It barks. Thus the answer is (B) dog. Bye.", "statement", "B", "It barks.  Bye."),
         ("It barks.\n**Final Answer:** B", "statement", "B", "It barks.\n"),
         ("It barks.\nAnswer: B. dog", "statement", "B", "It barks.\n"),
+        ("It barks. &lt;answer&gt;B&lt;/answer&gt;", "tags", "B", "It barks. "),
         ("它叫。答案：Ｂ", "statement", "Ｂ", "它叫。"),
         (" B. dog\nIt barks.", "bare", "B", "\nIt barks."),
         ("It barks. So it is a dog.", "prose", "a dog", "It barks. "),
@@ -90,6 +91,8 @@ PIECES = [
     *["<answer>", "</answer>", "<think>", "</think>", "\\boxed{", "Answer:", " the answer is "],
     *["<|begin_of_box|>", "<|end_of_box|>", "Wait, that's wrong. ", "actually, it's "],
     *[" is the answer", "option ", " or ", " and ", "not ", "yes", "no", "dog", "So ", "**", ". "],
+    *["<answer>A</answer>", "<answer>C</answer>", "&lt;answer&gt;", "&lt;/answer&gt;", "</s>"],
+    *["\nA. True", "\nB. False", " / C: yes", "✅", "❌", "{{ x }}", "<image>"],
 ]
 replies = st.text() | st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 options = st.none() | st.just(PETS) | st.lists(replies, max_size=3)
