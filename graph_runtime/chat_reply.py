@@ -17,12 +17,16 @@ _FIGURES = ("answer", "confidence", "agreement", "votes")
 
 
 class TagRemover:
-    """Drops answer tags and outer whitespace. How the text is cut into pieces changes nothing."""
+    """Drops answer tags and outer whitespace. How the text is cut into pieces changes nothing.
+
+    Tags in Markdown code stay, since there the reply is showing them.
+    """
 
     def __init__(self) -> None:
         self._unfinished = ""  # what may yet become a tag
         self._gap = ""  # whitespace, until more follows it
-        self._last = ""
+        self._last = ""  # the last character shown
+        self._in_code = False
 
     def add(self, piece: str) -> str:
         text = self._unfinished + piece
@@ -30,7 +34,8 @@ class TagRemover:
         self._unfinished = text[whole:]
         shown = []
         for part in _TAG.split(text[:whole]):
-            if not _TAG.fullmatch(part):
+            if self._in_code or not _TAG.fullmatch(part):
+                self._in_code ^= part.count("`") % 2 == 1
                 shown.append(self._trimmed(part))
             elif part[1] != "/" and (self._last.isalnum() or self._last in tuple(".:!?")):
                 self._gap = self._gap or " "

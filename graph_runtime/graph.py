@@ -14,9 +14,10 @@ from langgraph.types import Checkpointer, Command
 
 from tts_graph.dsl.strategy import Strategy
 from tts_graph.graph_runtime.concurrency import BlockingGroup, together
+from tts_graph.graph_runtime.input_keys import check_input_keys
 from tts_graph.graph_runtime.nodes import Invocation, OutputNode, StrategyNode
 from tts_graph.graph_runtime.plan import make_plan
-from tts_graph.graph_runtime.run import Program, Run, check_input_keys
+from tts_graph.graph_runtime.run import Program, Run
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.graph_runtime.state import Input, Output, State
 
@@ -114,13 +115,13 @@ class StrategyGraph(CompiledStateGraph[State, Any, Input, Output]):
         configs = get_config_list(config, len(inputs))
         if self.checkpointer or any(map(_is_inside_graph, configs)):
             # A checkpointer, ours or a parent's, may have no async methods.
-            return super().batch(inputs, self._with_threads(configs), **options)
+            return super().batch(inputs, with_threads(configs, len(self.nodes)), **options)
         return BlockingGroup().wait(self.abatch(inputs, configs, **options))
 
     def batch_as_completed(
         self, inputs: Sequence[Any], config: Configs = None, **options: Any
     ) -> Iterator[tuple[int, Any]]:
-        configs = self._with_threads(get_config_list(config, len(inputs)))
+        configs = with_threads(get_config_list(config, len(inputs)), len(self.nodes))
         return super().batch_as_completed(inputs, configs, **options)
 
     async def abatch(
@@ -161,9 +162,11 @@ class StrategyGraph(CompiledStateGraph[State, Any, Input, Output]):
         invocation.run = Run(self.program, given, {})
         return invocation.run.plain_input(), invocation
 
-    def _with_threads(self, configs: Sequence[RunnableConfig]) -> list[RunnableConfig]:
-        threads = max(min(len(configs), MAX_BATCH_THREADS), len(self.nodes))
-        return [{"max_concurrency": threads, **config} for config in configs]
+
+def with_threads(configs: Sequence[RunnableConfig], at_least: int = 1) -> list[RunnableConfig]:
+    """A thread for each question, where LangChain's default would cap the engine's batch."""
+    threads = max(min(len(configs), MAX_BATCH_THREADS), at_least)
+    return [{"max_concurrency": threads, **config} for config in configs]
 
 
 def _is_inside_graph(config: RunnableConfig) -> bool:

@@ -1,6 +1,9 @@
 """What one question may cost."""
 
+import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from tts_graph.dsl.limits import STEP_COST
@@ -35,6 +38,12 @@ class Limits:
                 raise TtsGraphError(f"the limit on {name} must be a number above 0, not {limit!r}")
 
 
+def read_limits(given: object) -> Limits:
+    if not isinstance(given, Limits | None):
+        raise TtsGraphError(f"limits must be a tts_graph.Limits, not {given!r}")
+    return given or Limits()
+
+
 class Budget:
     """One question's spending so far. Calls and steps are paid for before they start."""
 
@@ -55,7 +64,7 @@ class Budget:
         return time.perf_counter() - self._started
 
     @property
-    def seconds_left(self) -> float | None:
+    def _seconds_left(self) -> float | None:
         return None if self._limits.seconds is None else self._limits.seconds - self.seconds
 
     def spend_calls(self, count: int, node: str) -> None:
@@ -88,11 +97,19 @@ class Budget:
         self.spend_calls(0, node)
         self.spend_bytes(0, node)
         self.spend_work(0, node)
-        if (left := self.seconds_left) is not None and left < 0:
-            raise self.out_of_time(node)
+        if (left := self._seconds_left) is not None and left < 0:
+            raise _exceeded(node, "seconds", self._limits.seconds)
 
-    def out_of_time(self, node: str) -> LimitError:
-        return _exceeded(node, "seconds", self._limits.seconds)
+    @asynccontextmanager
+    async def time_limit(self, node: str) -> AsyncIterator[None]:
+        """Cancels the work inside it when the question's seconds run out."""
+        try:
+            async with asyncio.timeout(self._seconds_left) as timer:
+                yield
+        except TimeoutError:
+            if timer.expired():
+                raise _exceeded(node, "seconds", self._limits.seconds) from None
+            raise
 
 
 def _outgrown(node: str, limit: str) -> LimitError:

@@ -1,30 +1,28 @@
 """One question on its way through a graph: everything that is live, and so not in the state."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
 from tts_graph.dsl.limits import reporting_work
-from tts_graph.dsl.mistakes import suggest
+from tts_graph.dsl.mistakes import Mistake, StrategyError
 from tts_graph.graph_runtime.calls import NodeEvent
 from tts_graph.graph_runtime.chat_reply import reply_message
 from tts_graph.graph_runtime.context import Context, Journal, Listeners
-from tts_graph.graph_runtime.conversation import (
-    as_messages,
-    read_conversation,
-    without_last_replies,
-)
+from tts_graph.graph_runtime.conversation import as_messages, read_conversation
 from tts_graph.graph_runtime.interpreter import each_when_ready, is_wanted, run_step
 from tts_graph.graph_runtime.limits import Budget
 from tts_graph.graph_runtime.plan import Plan, Step
 from tts_graph.graph_runtime.seeds import derive_seed
 from tts_graph.graph_runtime.setup import Setup
-from tts_graph.graph_runtime.sizes import size_of
-from tts_graph.graph_runtime.state import Finished, Input, Output, decode, encode, make_result
+from tts_graph.graph_runtime.sizes import images_in, size_of
+from tts_graph.graph_runtime.state import Finished, Output, decode, encode, make_result
 from tts_graph.graph_runtime.task import TaskError, read_images, read_task
 
-INPUT_KEYS = tuple(Input.__annotations__)
+_IMAGE_OUTPUT = (
+    "'output' gives an image, but a result is text. "
+    "Give the image to a node's `images`, and output that node"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,12 +83,6 @@ class Run:
     async def run_node(
         self, step: Step, finished: Mapping[str, Finished], listeners: Listeners
     ) -> Finished:
-        with reporting_work(lambda work: self._budget.spend_work(work, step.node.name)):
-            return await self._run_node(step, finished, listeners)
-
-    async def _run_node(
-        self, step: Step, finished: Mapping[str, Finished], listeners: Listeners
-    ) -> Finished:
         node = step.node
         scope = {**self._scope, **{name: decode(finished[name]["value"]) for name in node.needs}}
         journal = Journal(node.name, listeners)
@@ -100,22 +92,17 @@ class Run:
             journal,
             self._task,
             self._seed,
-            node.name,
-            (),
-            step.site,
+            path=node.name,
+            site=step.site,
             is_output=self._program.plan.is_output(step),
         )
-        if not is_wanted(node, scope, context):
-            _report(journal, "node_skipped")
-            return Finished(value=None, calls=[])
-        _report(journal, "node_start")
-        try:
-            async with asyncio.timeout(self._budget.seconds_left) as time_limit:
+        with reporting_work(lambda work: self._budget.spend_work(work, node.name)):
+            if not is_wanted(node, scope, context):
+                _report(journal, "node_skipped")
+                return Finished(value=None, calls=[])
+            _report(journal, "node_start")
+            async with self._budget.time_limit(node.name):
                 value = await run_step(step, scope, context)
-        except TimeoutError:
-            if time_limit.expired():
-                raise self._budget.out_of_time(node.name) from None
-            raise
         _report(journal, "node_end")
         return Finished(value=encode(value), calls=journal.calls())
 
@@ -124,32 +111,13 @@ class Run:
         values = {node.name: decode(finished[node.name]["value"]) for node in strategy.nodes}
         output = strategy.output.render({**self._scope, **values}, self._seed)
         self._budget.spend_bytes(size_of(output, printed=True), "output")
+        if any(images_in(output)):
+            raise StrategyError(Mistake(strategy.output.location, _IMAGE_OUTPUT))
         calls = [call for node in strategy.nodes for call in finished[node.name]["calls"]]
         result = make_result(output, calls, self._budget.seconds)
         if self._messages is None:
             return cast(Output, result)
         return Output(**result, messages=[reply_message(output, result, self._task, strategy.name)])
-
-
-def check_input_keys(given: object, *, is_parent_state: bool) -> Mapping[str, Any]:
-    """Refuse what LangGraph would drop in silence, leaving the model to answer blind."""
-    if is_parent_state and not isinstance(given, Mapping):  # a pydantic model or a dataclass
-        given = {key: getattr(given, key) for key in (*INPUT_KEYS, "image") if hasattr(given, key)}
-    if not isinstance(given, Mapping):
-        raise TaskError(f"the input must be a dict with a 'question', not {type(given).__name__}")
-    unknown = [key for key in given if key not in INPUT_KEYS]
-    if is_parent_state:  # which has keys of its own
-        unknown = [key for key in unknown if key == "image" and "images" not in given]
-    if unknown:
-        raise TaskError(f"unknown input key '{unknown[0]}'{suggest(unknown[0], INPUT_KEYS)}")
-    if given.get("messages") is None:
-        return given
-    if is_parent_state:
-        messages = None if given.get("question") else without_last_replies(given["messages"])
-        return {**given, "messages": messages}
-    if given.get("question") is not None:
-        raise TaskError("give a 'question' or 'messages', not both")
-    return given
 
 
 def _read_params(params: object) -> dict[str, Any]:

@@ -15,9 +15,10 @@ class Setup:
     seed: int = 0
     max_tokens: int | None = None  # replaces the default budget, and caps every node
     prefill: str | None = None  # the default of `expect: tags` samples
-    temperature: float | None = None  # the default of all samples
-    top_p: float | None = None  # likewise
-    drop_images_after: int | None = None  # likewise
+    # The defaults of all samples:
+    temperature: float | None = None
+    top_p: float | None = None
+    drop_images_after: int | None = None
 
     def backend(self, role: str | None) -> Backend:
         return self.roles.get(role or "", self.model)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 from tts_graph.backends.base import Message
 from tts_graph.backends.images import Image, load_image
 from tts_graph.errors import TtsGraphError
-from tts_graph.graph_runtime.answers import Kind
+from tts_graph.graph_runtime.answers import Kind, without_labels
 
 LETTERS = string.ascii_uppercase
 
@@ -169,7 +169,7 @@ def _read_choices(choices: object) -> tuple[str, ...]:
     for letter, choice in zip(LETTERS, choices, strict=False):
         if not isinstance(choice, str | int | float):
             raise TaskError(f"choice {letter} must be text, not {choice!r:.60}")
-    return tuple(str(choice) if str(choice).strip() else "" for choice in choices)
+    return tuple(without_labels([text if text.strip() else "" for text in map(str, choices)]))
 
 
 def _read_kind(kind: object, choices: Sequence[str]) -> Kind:

@@ -14,7 +14,7 @@ from tts_graph.backends.images import ImageError
 from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.conversation import as_messages, images_by_message
 from tts_graph.graph_runtime.graph import StrategyGraph
-from tts_graph.graph_runtime.run import check_input_keys
+from tts_graph.graph_runtime.input_keys import check_input_keys
 from tts_graph.graph_runtime.task import TaskError
 
 _MAX_TOOL_NAME = 64

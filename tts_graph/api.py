@@ -9,7 +9,7 @@ from langgraph.types import Checkpointer
 from tts_graph.dsl.loader import load_strategy
 from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.graph import StrategyGraph, compile_strategy
-from tts_graph.graph_runtime.limits import Limits
+from tts_graph.graph_runtime.limits import Limits, read_limits
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.models import Model, ModelLoader
 from tts_graph.roles import used_roles
@@ -50,18 +50,17 @@ def load(
         raise TtsGraphError(f"the param '{twice[0]}' is given twice: by itself, and in params")
     checked = load_strategy(strategy)
     bound = checked.bind({**(params or {}), **more_params})
-    _check_options(limits, seed, max_tokens, prefill)
+    _check_options(seed, max_tokens, prefill)
+    limits = read_limits(limits)
     roles = used_roles(roles or {}, [checked])
     loader = ModelLoader()
     main = loader.backend(model)
     bound_roles = {role: loader.backend(other) for role, other in roles.items()}
-    setup = Setup(main, bound_roles, limits or Limits(), seed, max_tokens, prefill)
+    setup = Setup(main, bound_roles, limits, seed, max_tokens, prefill)
     return compile_strategy(checked, setup, bound, checkpointer=checkpointer)
 
 
-def _check_options(limits: object, seed: object, max_tokens: object, prefill: object) -> None:
-    if not isinstance(limits, Limits | None):
-        raise TtsGraphError(f"limits must be a tts_graph.Limits, not {limits!r}")
+def _check_options(seed: object, max_tokens: object, prefill: object) -> None:
     if not isinstance(seed, int):
         raise TtsGraphError(f"seed must be a whole number, not {seed!r}")
     if max_tokens is not None and not (isinstance(max_tokens, int) and max_tokens > 0):

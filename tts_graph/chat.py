@@ -22,7 +22,7 @@ from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.chat_reply import StopCutter, TagRemover
 from tts_graph.graph_runtime.concurrency import BlockingGroup, produced, produced_blocking
 from tts_graph.graph_runtime.context import Listeners
-from tts_graph.graph_runtime.graph import MAX_BATCH_THREADS, Configs, StrategyGraph
+from tts_graph.graph_runtime.graph import Configs, StrategyGraph, with_threads
 from tts_graph.graph_runtime.run import Program, Run
 from tts_graph.models import Model
 
@@ -123,12 +123,7 @@ class ChatStrategy(BaseChatModel, _Settings):
         raise UnsupportedError("structured output")
 
     def batch(self, inputs: list[Any], config: Configs = None, **options: Any) -> list[Any]:
-        # LangChain's default of a few threads would cap the engine's batch.
-        threads = min(len(inputs), MAX_BATCH_THREADS)
-        configs = get_config_list(config, len(inputs))
-        return super().batch(
-            inputs, [{"max_concurrency": threads, **each} for each in configs], **options
-        )
+        return super().batch(inputs, with_threads(get_config_list(config, len(inputs))), **options)
 
     def _generate(
         self,

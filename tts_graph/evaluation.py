@@ -17,7 +17,7 @@ from tts_graph.evals.running.status import StatusListener
 from tts_graph.evals.running.summary import Summary
 from tts_graph.evals.running.sweep import load_strategies
 from tts_graph.evals.running.traffic import DEFAULT_CONCURRENCY
-from tts_graph.graph_runtime.limits import Limits
+from tts_graph.graph_runtime.limits import Limits, read_limits
 from tts_graph.models import ModelLoader
 from tts_graph.roles import used_roles
 
@@ -57,14 +57,14 @@ def evaluate(
         workers: How many engines to run on Ray.
         ray_address: A running Ray cluster. By default, workers run on this machine.
         gpus_per_worker: By default 1, if there are any.
-        analysis: One of `tts_graph.evals.analyses`, to measure beside each result.
+        analysis: An `Attention`, `KvDrop` or `Rationales`, to measure beside each result.
         on_status: Called with the progress so far, often, and from any thread.
         **keys: An experiment's other keys: `params` (a list is swept), `max_tokens` (one or more),
             `roles`, `limit`, `seed`, `prefill`, `dtype`, `image_size`, `keep_bad_rows` and
             `time_alone`.
     """
-    if concurrency < 1:
-        raise TtsGraphError(f"concurrency must be at least 1, not {concurrency}")
+    _check_options(concurrency, analysis)
+    limits = read_limits(limits)
     named = {"strategies": strategies, "data": data, "models": model}
     plan = make_experiment(keys | {k: v for k, v in named.items() if v is not None}, experiment)
     roles = used_roles(plan.roles, load_strategies(plan.strategies))
@@ -88,8 +88,15 @@ def evaluate(
         else:
             yield ThisProcess(new_loader)
 
-    controls = Controls(limits or Limits(), concurrency, on_status, analysis or Procedure())
+    controls = Controls(limits, concurrency, on_status, analysis or Procedure())
     return run_experiment(plan, out, open_host, controls)
+
+
+def _check_options(concurrency: object, analysis: object) -> None:
+    if not (isinstance(concurrency, int) and concurrency >= 1):
+        raise TtsGraphError(f"concurrency must be at least 1, not {concurrency!r}")
+    if not isinstance(analysis, Procedure | None):
+        raise TtsGraphError(f"analysis must be an analysis, such as KvDrop(), not {analysis!r}")
 
 
 def _check_ray_options(uses_ray: bool, gpus_per_worker: float | None) -> None:

@@ -1,9 +1,9 @@
 """`choose`: score fixed options instead of writing."""
 
 import math
-from collections.abc import Sequence
 
 from tts_graph.backends.base import BackendError, Request
+from tts_graph.dsl.filters import softmax
 from tts_graph.dsl.keys import ChooseKeys
 from tts_graph.graph_runtime.context import Context
 from tts_graph.graph_runtime.reply import Reply
@@ -31,15 +31,8 @@ async def choose(keys: ChooseKeys, context: Context) -> Reply:
         figures={
             "confidence": math.exp(best),
             "logprob": best,
-            "probabilities": dict(zip(options, _normalised(scores.logprobs), strict=True)),
+            "probabilities": dict(zip(options, softmax(list(scores.logprobs)), strict=True)),
         },
     )
     call.finish(reply, scores.prompt_tokens)
     return reply
-
-
-def _normalised(logprobs: Sequence[float]) -> list[float]:
-    best = max(logprobs)
-    odds = [math.exp(logprob - best) for logprob in logprobs]
-    total = sum(odds)
-    return [odd / total for odd in odds]

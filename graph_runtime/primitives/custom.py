@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import PIL.Image
 from pydantic import PydanticUserError, create_model
@@ -17,6 +17,7 @@ from tts_graph.errors import TtsGraphError
 from tts_graph.graph_runtime.context import Context
 from tts_graph.graph_runtime.errors import NodeError
 from tts_graph.graph_runtime.reply import Reply
+from tts_graph.graph_runtime.sizes import images_in
 
 # The language's own checks for these, whose messages are written for a file's author.
 _KEY_TYPES: dict[Any, Any] = {
@@ -32,22 +33,28 @@ class FunctionPrimitive:
     function: Callable[..., Any]
 
     async def __call__(self, keys: dsl_keys.Keys, context: Context) -> Any:
+        arguments = dict(keys)
         if inspect.iscoroutinefunction(self.function):
-            value = await self.function(**dict(keys))
+            returned = await self.function(**arguments)
         else:
-            value = await asyncio.to_thread(self.function, **dict(keys))
-        return context.counted(await asyncio.to_thread(_as_node_value, value))
+            returned = await asyncio.to_thread(self.function, **arguments)
+        value = await asyncio.to_thread(_as_node_value, returned)
+        # An image that is only handed back takes no more memory.
+        given = {id(image) for image in images_in(arguments)}
+        made = [image for image in images_in(value) if id(image) not in given]
+        context.budget.spend_bytes(sum(len(image.data) for image in made), context.path)
+        return context.counted(value)
 
     def keys(self, name: str) -> type[dsl_keys.Keys]:
-        hints = get_type_hints(self.function, include_extras=True)
         fields: dict[str, Any] = {}
-        for key, parameter in inspect.signature(self.function).parameters.items():
+        for key, parameter in inspect.signature(self.function, eval_str=True).parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TtsGraphError(f"primitive '{name}': '{parameter}' cannot be given by name")
             if key in ("type", *CONTROL_KEYS):
                 raise TtsGraphError(f"primitive '{name}': '{key}' is already a key of every node")
             default = ... if parameter.default is parameter.empty else parameter.default
-            fields[key] = (_key_type(hints.get(key, Any)), default)
+            hint = Any if parameter.annotation is parameter.empty else parameter.annotation
+            fields[key] = (_key_type(hint), default)
         doc = inspect.getdoc(self.function) or name
         keys = create_model(name, __base__=dsl_keys.Keys, __doc__=doc, **fields)
         try:

@@ -159,6 +159,29 @@ def test_bad_input_raises_before_any_call(task, message):
     assert model.requests == []
 
 
+@pytest.mark.parametrize(
+    ("choices", "shown"),
+    [
+        (["A. cat", "B. dog"], "A. cat\nB. dog"),
+        (["(a) cat", "", "(c) dog"], "A. cat\nC. dog"),
+        (["A. Lincoln", "G. Washington"], "A. A. Lincoln\nB. G. Washington"),
+        (["A.D. 50", "B.C. 50"], "A. A.D. 50\nB. B.C. 50"),
+        (["A. cat", "dog"], "A. A. cat\nB. dog"),
+    ],
+)
+def test_choices_are_lettered_once(ask, choices, shown):
+    model = ScriptedModel("<answer>A</answer>")
+    ask(ECHO, model, {"choices": choices})
+    assert prompts(model) == [f"Q?\n{shown}"]
+
+
+@pytest.mark.parametrize("output", ["a", "[1, {'part': a}]"])
+def test_an_image_cannot_be_the_output(ask, output):
+    text = f'nodes: {{a: {{type: value, of: "{{{{ images[0] }}}}"}}}}\noutput: "{{{{ {output} }}}}"'
+    with pytest.raises(TtsGraphError, match=r"strategy.yaml:2:\d+: 'output' gives an image"):
+        ask(text, ScriptedModel(ANSWER), {"images": [picture()]})
+
+
 def test_params_of_one_call_do_not_stay():
     graph = tts_graph.load("self_refine", ScriptedModel(ANSWER), k=2, checkpointer=InMemorySaver())
     assert graph.invoke({**TASK, "params": {"k": 0}}, THREAD)["usage"]["calls"] == 1

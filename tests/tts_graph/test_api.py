@@ -26,6 +26,12 @@ def test_mistakes_come_before_the_model_loads(loaded, options):
     assert not loaded
 
 
+@pytest.mark.parametrize("options", [{"analysis": "kv-drop"}, {"limits": 5}, {"concurrency": "2"}])
+def test_evaluate_checks_its_options(tmp_path, options):
+    with pytest.raises(TtsGraphError, match=f"{next(iter(options))} must be"):
+        tts_graph.evaluate("cot", "mmstar", out=tmp_path, **options)
+
+
 def test_params_holds_those_that_clash(tmp_path):
     path = tmp_path / "clash.yaml"
     path.write_text(

@@ -1,13 +1,15 @@
+import functools
 from pathlib import Path
 from typing import Annotated
 
+import PIL.Image
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import Field
 
 import tts_graph
 from tests.graph_runtime.helpers import ANSWER, picture
-from tts_graph import Image, Reply, TtsGraphError, register_filter, register_primitive
+from tts_graph import Image, LimitError, Reply, TtsGraphError, register_filter, register_primitive
 from tts_graph.dsl.schema import strategy_schema
 
 pytestmark = pytest.mark.usefixtures("registry")
@@ -60,6 +62,23 @@ def test_a_primitive_must_return_data(load):
     register_primitive("leak", lambda: Path())
     with pytest.raises(TtsGraphError, match=r"own\.yaml:1.*returned \w*Path"):
         answer(load("a: {type: leak}"))
+
+
+def test_the_images_that_a_primitive_makes_count_against_the_limit(load, monkeypatch):
+    monkeypatch.setattr("tts_graph.graph_runtime.limits.BYTES_PER_CALL", 500)
+    noise = PIL.Image.effect_noise((300, 300), 100)
+    register_primitive("noise", lambda: {"made": [noise]})
+    register_primitive("same", lambda image: image)
+    loop = 'for_each: "{{ range(30) }}"'
+    with pytest.raises(LimitError, match="1 MB of prompts and values"):
+        answer(load(f"a: {{type: noise, {loop}}}", "a | length"))
+    handed_back = f'b: {{type: noise}}, a: {{type: same, image: "{{{{ b.made[0] }}}}", {loop}}}'
+    assert answer(load(handed_back, "a | length")) == "30"
+
+
+def test_a_partial_function_is_a_primitive_too(load):
+    register_primitive("quarter", functools.partial(shrink, by=4))
+    assert answer(load('a: {type: quarter, image: "{{ images[0] }}"}', "a.width")) == "10"
 
 
 def test_registering_again_replaces_the_function(load):
