@@ -1,7 +1,6 @@
 """The one way in for images."""
 
 import base64
-import binascii
 import hashlib
 import io
 import os
@@ -30,7 +29,10 @@ _UPRIGHTING = {
     7: Transpose.TRANSVERSE,
     8: Transpose.ROTATE_90,
 }
-_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, struct.error)
+# Each of Pillow's readers has its own way to report a damaged file.
+_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, RuntimeError, struct.error)
+# Pillow's own limit on pixels, which is above ours.
+_HUGE = (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning)
 
 pillow_heif.register_heif_opener()
 
@@ -50,7 +52,7 @@ class Image:
 
     def to_pil(self, longest_edge: int | None = None) -> PIL.Image.Image:
         """Upright RGB pixels, scaled down if they exceed `longest_edge`."""
-        pixels = _upright_rgb(PIL.Image.open(io.BytesIO(self.data), formats=FORMATS))
+        pixels = _upright_rgb(_open(self.data))
         if longest_edge is None or max(pixels.size) <= longest_edge:
             return pixels
         scale = longest_edge / max(pixels.size)
@@ -87,12 +89,25 @@ def load_image(source: ImageSource) -> Image:
 
 def load_data_url(url: str) -> Image:
     """Read a base64 data URL and nothing else, so it is safe for a stranger's input."""
+    return _decode(_payload(url), "the data URL")
+
+
+def declared_pixels(data_url: str) -> int:
+    """From the image's header alone, and 0 for one that `load_data_url` would refuse unread."""
+    try:
+        with _open(_payload(data_url)) as image:
+            return image.width * image.height
+    except (ImageError, *_DAMAGE, *_HUGE):
+        return 0
+
+
+def _payload(url: str) -> bytes:
     header, _, payload = url.partition(",")
     if not (header.startswith("data:") and header.endswith(";base64")):
         raise ImageError("an image URL must be a data URL: data:image/png;base64,...")
     try:
-        return _decode(base64.b64decode(payload), "the data URL")
-    except (binascii.Error, ValueError) as error:
+        return base64.b64decode(payload)
+    except ValueError as error:
         raise ImageError(f"the data URL is not valid base64: {error}") from None
 
 
@@ -108,32 +123,36 @@ def _read(path: Path) -> bytes:
     return data
 
 
+def _open(data: bytes) -> PIL.Image.Image:
+    return PIL.Image.open(io.BytesIO(data), formats=FORMATS)
+
+
 def _decode(source: bytes | PIL.Image.Image, name: str) -> Image:
     try:
-        opened = (
-            PIL.Image.open(io.BytesIO(source), formats=FORMATS)
-            if isinstance(source, bytes)
-            else source
-        )
-        if not 0 < opened.width * opened.height <= MAX_PIXELS:
-            raise ImageError(
-                f"{name} is {opened.width}x{opened.height}; it must have 1 to {MAX_PIXELS:,} pixels"
-            )
-        if (
-            opened is not source
-            and opened.format == "TIFF"
-            and getattr(opened, "is_animated", False)
-        ):
+        opened = _open(source) if isinstance(source, bytes) else source
+        _check_size(opened, name)
+        is_tiff_file = isinstance(source, bytes) and opened.format == "TIFF"
+        if is_tiff_file and getattr(opened, "is_animated", False):
             raise ImageError(f"{name} has several pages; give each page as an image of its own")
         pixels = _upright_rgb(opened)
     except PIL.UnidentifiedImageError:
         raise ImageError(f"{name} is not an image in any of: {', '.join(FORMATS)}") from None
-    except (*_DAMAGE, PIL.Image.DecompressionBombError) as error:
-        raise ImageError(f"{name} cannot be decoded: {error}") from None
+    except _HUGE:
+        raise ImageError(f"{name} has over {MAX_PIXELS:,} pixels; scale it down") from None
+    except _DAMAGE as error:
+        raise ImageError(f"{name} cannot be decoded: {str(error).strip()}") from None
     digest = hashlib.sha256(repr(pixels.size).encode())
     digest.update(pixels.tobytes())
     data = source if isinstance(source, bytes) else _to_png(pixels)
     return Image(data, digest.hexdigest(), pixels.width, pixels.height)
+
+
+def _check_size(image: PIL.Image.Image, name: str) -> None:
+    subject = f"{name} is {image.width}x{image.height}"
+    if 0 in image.size:
+        raise ImageError(f"{subject}, so it has no pixels")
+    if image.width * image.height > MAX_PIXELS:
+        raise ImageError(f"{subject}, which is over {MAX_PIXELS:,} pixels; scale it down")
 
 
 def _upright_rgb(image: PIL.Image.Image) -> PIL.Image.Image:

@@ -1,7 +1,9 @@
 """Every way of giving an image yields the pixels that a person sees."""
 
 import base64
+import contextlib
 import io
+import random
 import struct
 
 import numpy as np
@@ -9,7 +11,7 @@ import PIL.Image
 import PIL.ImageOps
 import pytest
 
-from tts_graph.backends.images import ImageError, load_image
+from tts_graph.backends.images import FORMATS, ImageError, declared_pixels, load_image
 
 DOT = PIL.Image.new("RGB", (1, 1))
 
@@ -95,12 +97,33 @@ def test_colour_modes(image, kind, colour):
         (b"plain text", "not an image"),
         (saved(PIL.Image.effect_noise((64, 64), 50))[:500], "cannot be decoded"),
         (saved(PIL.Image.new("1", (9000, 8000))), "64,000,000 pixels"),
+        (b"P4 12000 9000 ", "64,000,000 pixels"),
+        (b"P4 16320 12240 ", "64,000,000 pixels"),
+        (PIL.Image.new("RGB", (0, 4)), "no pixels"),
         ("https://example.com/a.png", "not downloaded"),
         ("data:image/png,abc", "must be a data URL"),
         (None, "not NoneType"),
     ],
     ids=lambda value: str(value)[:20],
 )
+@pytest.mark.filterwarnings("error")
 def test_what_is_no_image_is_refused(source, message):
     with pytest.raises(ImageError, match=message):
         load_image(source)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_damaged_file_is_read_or_refused_but_never_a_traceback(kind):
+    draw = random.Random(0)
+    whole = saved(PIL.Image.frombytes("RGB", (64, 48), draw.randbytes(64 * 48 * 3)), kind)
+    with pytest.raises(ImageError):
+        load_image(whole[: len(whole) // 2])
+    for _ in range(40):
+        damaged = bytearray(whole)
+        damaged[draw.randrange(300)] ^= 0xFF
+        url = "data:image/png;base64," + base64.b64encode(damaged).decode()
+        declared = declared_pixels(url)
+        with contextlib.suppress(ImageError):
+            image = load_image(url)
+            assert declared > 0 < image.width

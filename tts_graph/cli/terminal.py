@@ -36,6 +36,8 @@ def showing_remarks() -> Iterator[None]:
     logger.setLevel(logging.INFO)
     logger.addHandler(_LOG_LINES)
     with warnings.catch_warnings():
+        # The image reader says in its own words whatever matters about a file.
+        warnings.filterwarnings("ignore", module=r"PIL\.")
         warnings.showwarning = lambda message, *where, **more: warn(message)
         yield
 
