@@ -6,7 +6,15 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from tts_graph.backends.base import Backend, BackendError, Completion, Request, Scores, TextListener
+from tts_graph.backends.base import (
+    CONFIDENCE_TOP_TOKENS,
+    Backend,
+    BackendError,
+    Completion,
+    Request,
+    Scores,
+    TextListener,
+)
 
 _WORD = re.compile(r"\s*\S+\s*|\s+")
 
@@ -76,7 +84,8 @@ class ScriptedModel(Backend):
             completion_tokens=len(kept),
             token_ends=tuple(itertools.accumulate(map(len, kept))),
             logprobs=(self._logprob,) * len(kept),
-            token_confidences=(1 + self._logprob / 20,) * len(kept),
+            # There are no rival tokens, so this is just a figure that rises with the probability.
+            token_confidences=(1 + self._logprob / CONFIDENCE_TOP_TOKENS,) * len(kept),
         )
 
 

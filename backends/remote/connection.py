@@ -7,12 +7,13 @@ from typing import Any
 
 import openai
 
-from tts_graph.backends.base import BackendError
+from tts_graph.backends.base import BackendError, ContextWindowError
 from tts_graph.backends.remote.dialects import Json
 from tts_graph.backends.remote.endpoint import Endpoint, redact
 
 _CONNECT_SECONDS = 10.0
 _BUSY = (408, 429, 500, 502, 503, 504)
+_TOO_LONG = ("context length", "context window", "context size", "maximum model length")
 # Fields that a reply does not depend on, by the word with which a server refuses them.
 _DISPENSABLE = {
     "logprobs": ("logprobs", "top_logprobs"),
@@ -119,19 +120,21 @@ class Connection:
         except openai.APIConnectionError as error:
             raise self._error(f"cannot be reached: {error.__cause__ or error}") from None
         except openai.APIStatusError as error:
-            status = error.status_code
-            raise self._error(f"answered {status}: {_reason(error)}", self._hint(error)) from None
+            raise self._refusal(error) from None
         except openai.APIError as error:
             raise self._error(f"failed: {_reason(error)}") from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise self._error(f"did not answer as an OpenAI-style server: {error!r}") from None
 
-    def _hint(self, error: openai.APIStatusError) -> str:
-        if error.status_code == 401:
-            return f" (the key is read from {self._endpoint.key_variable})"
-        if error.status_code == 404:
-            return " (check the model's name and the base URL, which usually ends in /v1)"
-        return ""
+    def _refusal(self, error: openai.APIStatusError) -> BackendError:
+        status, reason = error.status_code, _reason(error)
+        hints = {
+            401: f" (the key is read from {self._endpoint.key_variable})",
+            404: " (check the model's name and the base URL, which usually ends in /v1)",
+        }
+        refusal = self._error(f"answered {status}: {reason}", hints.get(status, ""))
+        is_too_long = status == 400 and any(words in reason.lower() for words in _TOO_LONG)
+        return ContextWindowError(*refusal.args) if is_too_long else refusal
 
     def _error(self, problem: str, hint: str = "") -> BackendError:
         return BackendError(f"{self._subject} {redact(problem, self._endpoint.secrets)}{hint}")

@@ -2,9 +2,7 @@
 
 import asyncio
 import dataclasses
-import hashlib
 import importlib.util
-import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -24,6 +22,7 @@ from tts_graph.backends.remote.endpoint import OPENAI_URL, find_endpoint
 from tts_graph.backends.remote.relay import Once, in_background, relay
 from tts_graph.backends.remote.reply import ReplyReader
 from tts_graph.backends.remote.sampling_watch import SamplingWatch
+from tts_graph.backends.remote.settings import require_positive, settings_digest
 
 T = TypeVar("T")
 
@@ -116,7 +115,7 @@ class RemoteModel(Backend):
         if on_text:
             fields |= {"stream": True, "stream_options": {"include_usage": True}}
         reader = ReplyReader(self._subject, request, on_text, echo=echo)
-        await self._send(request, fields, lambda reply: _read(reply, reader))
+        await self._send(request, fields, reader.add_chunk)
         if on_text and reader.finish_reason is None:
             raise BackendError(f"{self._subject} ended its stream before the reply was finished")
         return reader.finish()
@@ -189,7 +188,7 @@ class RemoteModel(Backend):
         bare = await self._ask(dataclasses.replace(_PREFILL_TEST, prefill=""), {}, _prompt_tokens)
         reader = ReplyReader(self._subject, _PREFILL_TEST, None)
         try:
-            await self._send(_PREFILL_TEST, {}, lambda reply: _read(reply, reader))
+            await self._send(_PREFILL_TEST, {}, reader.add_chunk)
         except BackendError as error:
             raise BackendError(f"prefill was not accepted: {error}") from None
         reply = reader.finish()
@@ -209,30 +208,6 @@ class RemoteModel(Backend):
             )
             body = {**self._extra_body, "model": self._name, **body, **fields}
             await self._connection.chat(body, on_reply)
-
-
-def require_positive(**settings: float | None) -> None:
-    for name, value in settings.items():
-        if value is not None and not value > 0:
-            raise BackendError(f"{name} must be above 0, not {value}")
-
-
-def settings_digest(settings: Mapping[str, Any]) -> str:
-    """Stands for settings in an identity, which is stored, when they might hold a secret."""
-    text = json.dumps(settings, sort_keys=True, default=lambda value: type(value).__name__)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _read(reply: Json, reader: ReplyReader) -> None:
-    """Take a whole reply, or one chunk of a stream."""
-    if usage := reply.get("usage"):
-        reader.prompt_tokens = usage.get("prompt_tokens")
-        reader.completion_tokens = usage.get("completion_tokens")
-    for choice in (reply.get("choices") or ())[:1]:
-        message = choice.get("message") or choice.get("delta") or {}
-        reader.add_text(message.get("content") or message.get("refusal") or "")
-        reader.add_logprobs(choice.get("logprobs"))
-        reader.finish_reason = choice.get("finish_reason") or reader.finish_reason
 
 
 def _prompt_tokens(reply: Json) -> int:

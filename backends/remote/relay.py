@@ -48,6 +48,7 @@ def in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 @functools.cache
 def _background_loop(process: int) -> asyncio.AbstractEventLoop:
+    """One for each process, since a fork does not copy the loop's thread."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="tts-graph-remote", daemon=True).start()
     return loop

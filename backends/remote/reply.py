@@ -31,7 +31,10 @@ class _Token:
 
 
 class ReplyReader:
-    """Collects one reply, and cuts it at a stop string that the other side wrote past."""
+    """Collects one reply, and cuts it at a stop string that the other side wrote past.
+
+    `subject` names the model in errors. `echo` says that the reply starts by repeating the prefill.
+    """
 
     def __init__(
         self, subject: str, request: Request, on_text: TextListener | None, *, echo: bool = False
@@ -49,6 +52,17 @@ class ReplyReader:
         self._held = ""
         self._was_cut = False
         self._tokens: list[_Token] = []
+
+    def add_chunk(self, chunk: Mapping[str, Any]) -> None:
+        """Take one chunk of a streamed chat completion, or a whole one."""
+        if usage := chunk.get("usage"):
+            self.prompt_tokens = usage.get("prompt_tokens")
+            self.completion_tokens = usage.get("completion_tokens")
+        for choice in (chunk.get("choices") or ())[:1]:
+            message = choice.get("message") or choice.get("delta") or {}
+            self.add_text(message.get("content") or message.get("refusal") or "")
+            self.add_logprobs(choice.get("logprobs"))
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
 
     def add_text(self, piece: str) -> None:
         piece, self._echo_left = piece[self._echo_left :], max(0, self._echo_left - len(piece))

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.backends.remote.mock_server import PATIENCE, Crowd, Refusal, Reply, ask, token
-from tts_graph.backends.base import BackendError, Completion
+from tts_graph.backends.base import BackendError, Completion, ContextWindowError
 
 
 async def test_streamed_and_whole_replies_agree(server, connect):
@@ -38,6 +38,17 @@ async def test_only_passing_faults_are_retried(server, connect, status, attempts
     with pytest.raises(BackendError, match=rf"answered {status}: no \[2J"):
         await connect(max_retries=2).generate(ask())
     assert len(server.bodies) == attempts
+
+
+@pytest.mark.parametrize(
+    ("reason", "kind"),
+    [("maximum context length is 8 tokens", ContextWindowError), ("bad image", BackendError)],
+)
+async def test_a_prompt_that_is_too_long_is_told_from_other_faults(server, connect, reason, kind):
+    server.play(Refusal(400, reason))
+    with pytest.raises(BackendError, match=reason) as refused:
+        await connect().generate(ask())
+    assert refused.type is kind
 
 
 async def test_a_silent_server_times_out(server, connect):
