@@ -12,9 +12,9 @@ MAX_STOP_CHARACTERS = 256
 MAX_JSON_VALUES = 500_000
 BODY_SECONDS = 60.0
 
-# Tighter than the library's defaults, since here the caller is not the one who pays.
+# Tighter than the library's defaults, since a client spends the server's time, not its own.
 DEFAULT_CALLS = 256
-DEFAULT_SECONDS = 600.0
+DEFAULT_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)

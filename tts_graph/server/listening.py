@@ -41,7 +41,7 @@ def base_url(bound: socket.socket) -> str:
 
 
 class Server(uvicorn.Server):
-    """At shutdown, requests get some time to finish, and then an error instead of a dead line."""
+    """At shutdown, requests get some time to finish, and then an error that says why not."""
 
     def __init__(self, app: FastAPI, on_start: Callable[[], object]) -> None:
         super().__init__(uvicorn.Config(app, lifespan="off", log_config=None, access_log=False))
@@ -51,7 +51,11 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         threads = ThreadPoolExecutor(_THREADS, "tts-graph-server")
         asyncio.get_running_loop().set_default_executor(threads)
-        await super().startup(sockets)
+        try:
+            await super().startup(sockets)
+        except OSError as error:  # two servers can bind one port until either listens
+            message = f"the port was taken while the model loaded: {error.strerror}"
+            raise TtsGraphError(message) from None
         self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import socket
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,9 @@ from tests.backends.tiny_models import save_tiny_model
 from tests.tts_graph.server.serving import asking, body, picture, refusal, wait_until
 from tts_graph import Limits, LocalModel, ScriptedModel
 from tts_graph.backends.base import BackendError
+from tts_graph.errors import TtsGraphError
 from tts_graph.server import limits, listening, replies
+from tts_graph.server.app import create_app
 from tts_graph.server.limits import Capacity
 
 LONG = """
@@ -160,6 +163,13 @@ def test_a_silent_stream_is_kept_alive(start, monkeypatch):
     chunks = start(model).client().chat.completions.create(**body(), stream=True)
     model.released.set()  # only the keep-alive can have begun the response
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "7"
+
+
+def test_a_port_taken_while_the_model_loads_is_a_clear_error():
+    with listening.bind("127.0.0.1", 0, has_key=False) as ours:
+        server = listening.Server(create_app([], Capacity(), None), on_start=pytest.fail)
+        with socket.create_server(ours.getsockname()), pytest.raises(TtsGraphError, match="taken"):
+            server.run([ours])
 
 
 def test_shutdown_lets_a_request_finish(start):
