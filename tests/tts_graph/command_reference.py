@@ -4,9 +4,10 @@ import inspect
 from pathlib import Path
 
 import typer.main
-from typer.core import TyperGroup, TyperOption
+from typer.core import TyperGroup
 
 from tts_graph.cli.app import app
+from tts_graph.cli.help_page import parameter_row
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
 MARKER = "<!-- The rest is written by: python -m tests.tts_graph.command_reference -->\n"
@@ -25,17 +26,13 @@ def _sections(name, command):
         return
     yield f"## `{name}`"
     yield inspect.cleandoc(command.help)
-    rows = [_row(part) for part in command.params if not part.hidden]
+    rows = [_row(*parameter_row(part)) for part in command.params]
     if rows:
         yield "\n".join(["| Argument | Meaning |", "|---|---|", *rows])
 
 
-def _row(part):
-    usage = part.metavar or part.name.upper()
-    if isinstance(part, TyperOption):
-        usage = part.opts[0] if part.is_flag else f"{part.opts[0]} {usage}"
-    default = "" if part.default is None or part.default is False else f" Default: {part.default}."
-    cells = (f"`{usage}`", f"{part.help or ''}{default}".replace("<", r"\<"))
+def _row(typed, meaning):
+    cells = (f"`{typed}`", meaning.replace("<", r"\<"))
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 

@@ -1,5 +1,6 @@
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -8,11 +9,10 @@ from tests.graph_runtime.helpers import picture
 from tts_graph.cli.app import app
 
 PARAMS = """
-description: Shows [bold]its[/bold] params.
 params:
   seed: 1
   deep_look: false
-  shift: {default: 0.5, help: How far}
+  shift: {default: 0.5, help: "[bold]How[/bold] far"}
   name: x
 nodes:
   a: {type: value, of: "{{ seed }} {{ deep_look }} {{ shift }} {{ name }}"}
@@ -70,7 +70,7 @@ def test_params_are_flags(loaded, arguments, expected):
 
 def test_help_lists_the_strategys_params(loaded):
     shown = run("params.yaml --help").stdout
-    for expected in ("--set seed=", "--deep-look", "How far [default: 0.5]", "[bold]its[/bold]"):
+    for expected in ("--set seed=", "--deep-look", "[bold]How[/bold] far. Default: 0.5."):
         assert expected in shown
     assert not loaded
 
@@ -114,6 +114,14 @@ def test_a_mistake_exits_2_before_a_model_loads(loaded, arguments, message):
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
     assert not loaded
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_huge_photo_gets_one_line_and_no_warning_of_pillows():
+    Path("huge.pbm").write_bytes(b"P4 12000 9000 ")
+    assert run("cot --question Q --image huge.pbm").stderr.splitlines() == [
+        "huge.pbm is 12000x9000, which is over 64,000,000 pixels; scale it down"
+    ]
 
 
 def test_a_limit_ends_the_run_with_a_message(loaded):

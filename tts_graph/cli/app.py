@@ -4,12 +4,13 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand
 
 from tts_graph.cli.analyze import analyze
 from tts_graph.cli.bench import bench
 from tts_graph.cli.check import check
 from tts_graph.cli.evaluate import evaluate
+from tts_graph.cli.help_page import Command, Group
 from tts_graph.cli.new import new, schema
 from tts_graph.cli.param_flags import StrategyCommand
 from tts_graph.cli.report import report
@@ -27,7 +28,9 @@ _EXTRAS = {
 }
 
 
-class _Commands(TyperGroup):
+class _Commands(Group):
+    """Turns a user's mistake, in any command, into a message and exit status 2."""
+
     def invoke(self, ctx: Any) -> Any:
         try:
             with showing_remarks():
@@ -53,6 +56,7 @@ app = typer.Typer(
     name="tts-graph",
     cls=_Commands,
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
 )
@@ -65,10 +69,14 @@ app.command()(schema)
 app.command("eval", cls=StrategyCommand)(evaluate)
 app.command()(score)
 app.command()(report)
-app.add_typer(analyze, name="analyze")
+app.add_typer(analyze, name="analyze", cls=Group)
 app.command()(tune)
 app.command(cls=StrategyCommand)(serve)
 app.command()(bench)
+# Typer has no setting for the class of a command that names none.
+for _command in (*app.registered_commands, *analyze.registered_commands):
+    if _command.cls is TyperCommand:
+        _command.cls = Command
 
 
 @app.callback()

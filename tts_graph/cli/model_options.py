@@ -37,12 +37,14 @@ class ModelOptions:
     device: Annotated[
         str | None, _model(metavar="NAME", help="cpu, cuda, cuda:1, mps, or auto for all GPUs.")
     ] = None
-    dtype: Annotated[str | None, _model(metavar="NAME", help="float32, bfloat16 or float16.")] = (
-        None
-    )
+    dtype: Annotated[
+        str | None, _model(metavar="NAME", help="The precision: float32, bfloat16 or float16.")
+    ] = None
     image_size: Annotated[
         int | None,
-        _model(metavar="N", min=1, help="The longest edge, in pixels. Default: the model's own."),
+        _model(
+            metavar="N", min=1, help="An image's longest edge, in pixels. Default: the model's own."
+        ),
     ] = None
     role: Annotated[
         list[str] | None,
@@ -50,7 +52,11 @@ class ModelOptions:
     ] = None
     max_tokens: Annotated[
         int | None,
-        _decoding(metavar="N", min=1, help="Replaces the default of 1024, and caps every node."),
+        _decoding(
+            metavar="N",
+            min=1,
+            help="The most tokens in any reply. Default: its node's budget, or else 1024.",
+        ),
     ] = None
     prefill: Annotated[
         str | None, _decoding(metavar="TEXT", help="Start each chain of thought with this text.")

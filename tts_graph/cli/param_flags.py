@@ -1,16 +1,15 @@
 """Strategies' params as flags: `--k 3`."""
 
+import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.panel import Panel
-from rich.table import Table
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperOption
 
+from tts_graph.cli.help_page import Command, Row
 from tts_graph.cli.model_options import read_pairs
-from tts_graph.cli.terminal import plain, stdout
 from tts_graph.dsl.mistakes import suggest
 from tts_graph.errors import TtsGraphError
 
@@ -28,7 +27,7 @@ _FLAGS = "tts_graph.param_flags"
 _STRATEGIES = "tts_graph.strategies"
 
 
-class StrategyCommand(TyperCommand):
+class StrategyCommand(Command):
     """A command whose arguments are strategies. It keeps unknown flags for `given_params`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -51,12 +50,13 @@ class StrategyCommand(TyperCommand):
         ctx.meta.update({_FLAGS: flags, _STRATEGIES: strategies})
         return super().parse_args(ctx, [*kept, *rest])
 
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        names = ctx.meta.get(_STRATEGIES, ())
-        panels = [_params_panel(name, ctx) for name in names]
-        super().format_help(ctx, formatter)
-        for panel in panels:
-            stdout.print(panel)
+    def sections(self, ctx: Any) -> dict[str, list[Row]]:
+        from tts_graph.dsl.loader import load_strategy
+
+        sections = super().sections(ctx)
+        for strategy in map(load_strategy, ctx.meta.get(_STRATEGIES, ())):
+            sections[f"Params of {strategy.name}"] = param_rows(strategy, ctx) or [("none", "")]
+        return sections
 
 
 def given_params(
@@ -70,16 +70,30 @@ def given_params(
         if text is None and switch and switch.type == "bool":
             given[switch.name] = "true" if switch.name == name else "false"
         elif name not in declared:
-            known = [*map(_flag, declared), *_options(ctx)]
-            hint = suggest(flag, known)
-            params = ", ".join(map(_flag, declared)) or "none"
-            hint = hint if "did you mean" in hint else f"; the strategy's params are: {params}"
-            raise TtsGraphError(f"unknown option {flag}{hint}")
+            raise TtsGraphError(f"unknown option {flag}{_hint(flag, declared, ctx)}")
         elif text is None:
             raise TtsGraphError(f"{flag} needs a value")
         else:
             given[name] = text
     return given | read_pairs(assignments, "--set", "PARAM=VALUE")
+
+
+def param_rows(strategy: "Strategy", ctx: Any) -> list[Row]:
+    """A strategy's params, as --help lists options."""
+    rows = []
+    for param in strategy.params.values():
+        flag, value = _flag(param.name), param.type.upper()
+        typed = f"--set {param.name}={value}" if flag in _options(ctx) else f"{flag} {value}"
+        sentences = (f"{text.strip().removesuffix('.')}." for text in _facts(param))
+        rows.append((typed, " ".join(sentences)))
+    return rows
+
+
+def _hint(flag: str, declared: Mapping[str, "Param"], ctx: Any) -> str:
+    params = list(map(_flag, declared))
+    if "did you mean" in (nearest := suggest(flag, [*params, *_options(ctx)])):
+        return nearest
+    return f"; the strategy's params are: {', '.join(params) or 'none'}"
 
 
 def _options(ctx: Any) -> dict[str, TyperOption]:
@@ -91,38 +105,18 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def _params_panel(name: str, ctx: Any) -> Panel:
-    from tts_graph.dsl.loader import load_strategy
-
-    strategy: Strategy = load_strategy(name)
-    body = Table.grid()
-    body.add_row(plain(strategy.description.strip()))
-    body.add_row(params_table(strategy, ctx) if strategy.params else "It has no params.")
-    return Panel(body, title=plain(strategy.name), title_align="left", border_style="dim")
-
-
-def params_table(strategy: "Strategy", ctx: Any) -> Table:
-    table = Table.grid(padding=(0, 2))
-    for param in strategy.params.values():
-        clashes = _flag(param.name) in _options(ctx)
-        flag = f"--set {param.name}=" if clashes else _flag(param.name)
-        facts = " ".join(f"[{fact}]" for fact in _facts(param))
-        table.add_row(
-            plain(flag, "bold cyan"),
-            plain(param.type.upper(), "bold yellow"),
-            plain(f"{param.help} {facts}".strip()),
-        )
-    return table
-
-
 def _facts(param: "Param") -> Iterator[str]:
-    if param.required:
-        yield "required"
-    elif param.type != "template" and param.default is not None:
-        yield f"default: {param.default}"
-    if param.min is not None:
-        yield f"min: {param.min:g}"
-    if param.max is not None:
-        yield f"max: {param.max:g}"
+    if param.help:
+        yield param.help
     if param.choices:
-        yield f"one of: {', '.join(map(str, param.choices))}"
+        yield f"One of: {', '.join(map(str, param.choices))}"
+    if param.min is not None and param.max is not None:
+        yield f"From {param.min:g} to {param.max:g}"
+    elif param.min is not None:
+        yield f"At least {param.min:g}"
+    elif param.max is not None:
+        yield f"At most {param.max:g}"
+    if param.required:
+        yield "Required"
+    elif param.type != "template" and param.default is not None:
+        yield f"Default: {json.dumps(param.default, ensure_ascii=False, default=str)}"

@@ -29,21 +29,23 @@ def run(
         str, typer.Argument(metavar="STRATEGY", help="A bundled strategy's name, or a YAML file.")
     ],
     question: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Default: a bundled example about a chart.")
+        str | None, typer.Option(metavar="TEXT", help="What to ask. Default: a bundled example.")
     ] = None,
     image: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="An image to ask about. Repeatable.")
     ] = None,
     choice: Annotated[
         list[str] | None,
-        typer.Option(metavar="TEXT", help="An option, lettered in order. Repeatable."),
+        typer.Option(
+            metavar="TEXT", help="An answer to choose from; they are lettered in order. Repeatable."
+        ),
     ] = None,
     kind: Annotated[
         str | None,
         typer.Option(
             "--kind",
             metavar="KIND",
-            help="choice, multi_choice, yes_no or open. Default: choice with options, else open.",
+            help="choice, multi_choice, yes_no or open. Default: choice with --choice, else open.",
         ),
     ] = None,
     assignments: SetOption = None,
@@ -97,7 +99,7 @@ def run(
 
         print_summary(result, task)
     if options.prefill is None and (notice := short_chains_notice(result["calls"])):
-        note(notice)
+        note(f"\n{notice}")
     if tracer:
         tracer.write(f"{checked.name} on {setup.model.identity['model']}", task, result, nodes)
 

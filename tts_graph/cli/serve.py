@@ -27,18 +27,19 @@ def serve(
     strategies: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[STRATEGY]...",
+            metavar="STRATEGY...",
             help="Bundled strategies' names, or YAML files. Default: all bundled strategies.",
         ),
     ] = None,
     host: Annotated[
         str,
         typer.Option(
-            metavar="ADDRESS", help="Any but loopback needs a key in TTS_GRAPH_SERVER_API_KEY."
+            metavar="ADDRESS",
+            help="Where to listen. Any but loopback needs a key in TTS_GRAPH_SERVER_API_KEY.",
         ),
     ] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port, or 0 for any free one.")
     ] = 8000,
     max_requests: Annotated[
         int, typer.Option(metavar="N", min=1, help="The most requests at once; more get 429.")

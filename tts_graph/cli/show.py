@@ -8,7 +8,8 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from tts_graph.cli.param_flags import SetOption, given_params, params_table
+from tts_graph.cli.help_page import print_sections
+from tts_graph.cli.param_flags import SetOption, given_params, param_rows
 from tts_graph.cli.terminal import plain, stdout
 
 if TYPE_CHECKING:
@@ -17,9 +18,9 @@ if TYPE_CHECKING:
     from tts_graph.dsl.strategy import Param, Strategy
 
 _LEGEND = (
-    "Calls are for a question with one image, and the default params. In a range, the replies "
-    "decide. A chain without <answer> tags costs one more call, the second round; Worst is the "
-    "most calls if every chain does."
+    "Calls are for one question with one image, and the default params. A range means that the "
+    "replies decide how many. A chain without <answer> tags costs one more call, the second round; "
+    "Worst is the most calls if every chain needs one."
 )
 _UNBOUNDED = (
     "no upper bound was found: the task or the replies decide how long a loop is, "
@@ -62,7 +63,7 @@ def show(
 ) -> None:
     """Draw a strategy's graph, with each node's calls.
 
-    The calls are for the default params, or for those given as flags, such as --k 5.
+    Give params as flags, such as --k 5, to count the calls that they would make.
     """
     from tts_graph.dsl.cost import count_calls
     from tts_graph.dsl.drawing import boxes_of, draw_mermaid
@@ -80,8 +81,7 @@ def show(
     _print_graph(boxes)
     stdout.print(plain(f"\n{_total(cost.total)}"))
     if checked.params:
-        stdout.print()
-        stdout.print(params_table(checked, ctx))
+        print_sections({"Params": param_rows(checked, ctx)})
 
 
 def brief_params(strategy: "Strategy") -> list[str]:
