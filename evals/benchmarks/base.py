@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from tts_graph.evals.data.hub import HubSource
 from tts_graph.evals.data.options import Choices
-from tts_graph.evals.data.records import Columns, Fields
+from tts_graph.evals.data.records import Columns, Fields, loose_spelling
 from tts_graph.evals.data.row import Metadata
 from tts_graph.graph_runtime.answers import Kind
 
@@ -119,11 +119,13 @@ def accuracy_by(field: str, outcomes: Iterable[Outcome]) -> dict[str, float | No
 
 
 def _tally_by(field: str, outcomes: Iterable[Outcome]) -> dict[str, Tally]:
+    """Spellings of one value, such as "Valves" and "valves", count together under the first."""
+    names: dict[str, str] = {}
     verdicts = defaultdict(list)
     for metadata, correct in outcomes:
-        if field in metadata:
-            verdicts[metadata[field]].append(correct)
-    return {value: Tally.of(verdicts[value]) for value in sorted(verdicts)}
+        if (value := metadata.get(field)) is not None:
+            verdicts[names.setdefault(loose_spelling(value), value)].append(correct)
+    return {name: Tally.of(verdicts[name]) for name in sorted(verdicts)}
 
 
 def question_text(fields: Fields) -> str:

@@ -15,7 +15,14 @@ from tts_graph.evals.data.options import (
     read_choices,
     split_question,
 )
-from tts_graph.evals.data.records import Columns, Fields, RowError, column_key, without_point
+from tts_graph.evals.data.records import (
+    Columns,
+    Fields,
+    RowError,
+    column_key,
+    loose_spelling,
+    without_point,
+)
 
 _YES_NO = {"yes": "yes", "true": "yes", "1": "yes", "no": "no", "false": "no", "0": "no"}
 
@@ -75,7 +82,7 @@ class Custom(Benchmark):
 def yes_or_no(gold: str) -> str | None:
     if not gold:
         return None
-    if (word := without_point(gold).casefold().rstrip(".")) not in _YES_NO:
+    if (word := loose_spelling(without_point(gold))) not in _YES_NO:
         raise RowError(f"the answer {gold[:80]!r} is neither yes nor no")
     return _YES_NO[word]
 

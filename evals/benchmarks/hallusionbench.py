@@ -49,16 +49,14 @@ class HallusionBench(Benchmark):
         if not fields.has("set_id") and fields.has("l2_category"):
             return _vlmevalkit_metadata(fields)
         category = fields.required("category")
-        return {
+        metadata = {
             "category": category,
             "subcategory": f"{category}_{fields.required('subcategory')}",
             **{name: without_point(fields.required(name)) for name in _NUMBERS},
-            **(
-                {"visual_input": without_point(seen)}
-                if (seen := fields.text("visual_input"))
-                else {}
-            ),
         }
+        if visual_input := fields.text("visual_input"):
+            metadata["visual_input"] = without_point(visual_input)
+        return metadata
 
     def is_text_only(self, metadata: Metadata) -> bool:
         return metadata.get("visual_input") == _NO_IMAGE

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from string import ascii_uppercase as LETTERS
 
-from tts_graph.evals.data.records import Fields, RowError, as_list, as_text, without_point
+from tts_graph.evals.data.records import (
+    Fields,
+    RowError,
+    as_list,
+    as_text,
+    loose_spelling,
+    without_point,
+)
 
 Choices = tuple[str, ...]
 """Lettered from A by position. An empty string is a gap that keeps later letters in place."""
@@ -83,7 +90,7 @@ def gold_letters(gold: str, choices: Choices | None) -> str:
 
 def letter_of_text(gold: str, choices: Choices | None) -> str:
     options, labelled = lettered(choices), _LABELLED.fullmatch(gold)
-    for spell in (str, str.casefold, without_point):
+    for spell in (str, str.casefold, without_point, loose_spelling):
         for letter, text in options.items():
             if spell(gold) == spell(text) or (labelled and labelled.groups() == (letter, text)):
                 return letter

@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,6 +112,11 @@ def as_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
+
+
+def loose_spelling(text: str) -> str:
+    """A name as people mean it, whatever its case, its final stop or the encoding of accents."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
 
 def without_point(text: str) -> str:

@@ -2,6 +2,7 @@ import pytest
 
 from tests.evals.data_files import png, write_grid, write_jsonl
 from tests.shared_data import DATA, needs_data
+from tts_graph.evals.benchmarks import get_benchmark
 from tts_graph.evals.data.records import DataError
 from tts_graph.evals.dataset import open_dataset
 from tts_graph.evals.rows import BadRowsError
@@ -107,6 +108,14 @@ def test_a_gold_that_could_be_a_letter_or_a_text_must_be_explained(tmp_path):
 def test_numbers_and_spaces_as_other_programs_write_them(tmp_path):
     assert one_row(tmp_path, choices=["1.5", "12.0"], answer="12").gold == "B"
     assert one_row(tmp_path, choices=["a b", "c"], answer="a\xa0b").gold == "A"
+    assert one_row(tmp_path, choices=["Ouvert", "Ferm\u00e9"], answer="ferme\u0301.").gold == "B"
+
+
+def test_spellings_of_one_category_are_scored_together():
+    names = ["Caf\u00e9s", "CAFE\u0301S", "caf\u00e9s.", "Bars"]
+    scores = get_benchmark(None).score(({"category": name}, True) for name in names)
+    rows = {name: tally.rows for name, tally in scores.categories["category"].items()}
+    assert rows == {"Bars": 1, "Caf\u00e9s": 3}
 
 
 def test_a_row_without_gold_is_not_judged(tmp_path):
