@@ -8,7 +8,7 @@ get_benchmark(dataset.benchmark.name).score(outcomes)   # needs no data files
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
@@ -25,7 +25,7 @@ from tts_graph.evals.data.options import labels_in
 from tts_graph.evals.data.records import Columns, DataError, Fields, RowError, Table
 from tts_graph.evals.data.row import Row
 from tts_graph.evals.data.sampling import sample_groups
-from tts_graph.evals.rows import BadRowsError, read_rows, with_problem
+from tts_graph.evals.rows import BadRowsError, describe_problems, read_rows, with_problem
 
 ImagePolicy = Literal["required", "optional", "ignore"]
 """A row with an empty image cell is bad, or is asked without one; or no row gets its image."""
@@ -36,7 +36,7 @@ _DECODING_THREADS = min(8, os.cpu_count() or 1)
 
 
 class Dataset:
-    """Checked rows. Only their ids are held in memory; each iteration reads the source again."""
+    """Checked rows. Memory holds only ids and digests; each iteration reads the source again."""
 
     def __init__(
         self,
@@ -51,6 +51,8 @@ class Dataset:
         self.source = table.name
         self.problems: dict[str, str] = {}
         """By row id: where each bad row is, and what is wrong with it."""
+        self.image_digests: dict[str, list[str]] = {}
+        """By row id. They spare a resumed run from decoding every image again."""
         self.without_gold = 0
         self.hides_images = False
         """Whether its rows have images that the model is not shown."""
@@ -71,8 +73,10 @@ class Dataset:
             problem = self.problems.get(row.id)
             yield replace(row, images=(), problem=problem) if problem else row
 
-    def doubts(self) -> Iterator[str]:
-        """Signs of a column that was not recognised, to be told before hours of calls."""
+    def warnings(self) -> Iterator[str]:
+        """Bad rows, and signs of a column that was not recognised."""
+        if self.problems:
+            yield describe_problems(list(self.problems.values()), len(self))
         if self.without_gold == len(self):
             yield (
                 f"{self.source}: no row has a gold answer, so there will be predictions but no "
@@ -115,8 +119,9 @@ class Dataset:
         return replace(row, images=images)
 
     def _check(self) -> None:
-        for row in _with_images_decoded(self._sample()):
+        for row, digests in _with_images_decoded(self._sample()):
             self._length += 1
+            self.image_digests[row.id] = digests
             self.without_gold += row.gold is None
             self._letters_without_options += not row.choices and bool(labels_in(row.gold or ""))
             if row.problem and not row.problem.endswith(_PUBLISHED_BLANK):
@@ -182,17 +187,15 @@ def _hub_source(
     return HubSource(source.id, splits, config or source.config)
 
 
-def _with_images_decoded(rows: Iterator[tuple[Fields, Row]]) -> Iterable[Row]:
+def _with_images_decoded(rows: Iterator[tuple[Fields, Row]]) -> Iterator[tuple[Row, list[str]]]:
     """A few rows at a time, since `map` alone would read them all into memory."""
     with ThreadPoolExecutor(_DECODING_THREADS) as pool:
         while batch := list(islice(rows, 2 * _DECODING_THREADS)):
             yield from pool.map(lambda pair: _decoded(*pair), batch)
 
 
-def _decoded(fields: Fields, row: Row) -> Row:
+def _decoded(fields: Fields, row: Row) -> tuple[Row, list[str]]:
     try:
-        for source in row.images:
-            load_image(source)
+        return row, [load_image(source).digest for source in row.images]
     except ImageError as error:
-        return with_problem(row, fields, error)
-    return row
+        return with_problem(row, fields, error), []

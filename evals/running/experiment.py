@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -21,6 +21,7 @@ from tts_graph.dsl.document import Allowance, DocumentReader, Entry
 from tts_graph.dsl.keys import explain
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError, suggest
 from tts_graph.errors import TtsGraphError
+from tts_graph.evals.dataset import ImagePolicy
 
 BUNDLED = Path(__file__).parent / "experiments"
 
@@ -29,16 +30,16 @@ class ExperimentError(TtsGraphError):
     """An experiment cannot be run as it is written."""
 
 
-def _as_list(value: object) -> list[object]:
+def _as_values(value: object) -> list[object]:
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
-def _as_text(value: object) -> object:
+def _path_as_text(value: object) -> object:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-_OneOrMore = BeforeValidator(_as_list)
-_Name = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
+_OneOrMore = BeforeValidator(_as_values)
+_Name = Annotated[str, BeforeValidator(_path_as_text), Field(min_length=1)]
 
 
 class Data(BaseModel):
@@ -51,7 +52,7 @@ class Data(BaseModel):
     split: str | None = None
     config: str | None = None
     columns: dict[str, str] = {}
-    images: Literal["required", "optional", "ignore"] = "required"
+    images: ImagePolicy = "required"
 
     @model_validator(mode="before")
     @classmethod
@@ -84,7 +85,7 @@ class Experiment(BaseModel):
     @field_validator("models")
     @classmethod
     def _distinct(cls, models: list[Any]) -> list[Any]:
-        names = [_as_text(model) for model in models]
+        names = [_path_as_text(model) for model in models]
         for name in names:
             if isinstance(name, str) and names.count(name) > 1:
                 raise ExperimentError(f"the model {name} is named twice")
@@ -162,7 +163,8 @@ def _mistake(problem: Any, document: Entry | None, given: Mapping[str, Any]) -> 
     if problem["type"] in ("extra_forbidden", "invalid_key"):
         known = (Experiment if len(steps) == 1 else Data).model_fields
         return Mistake(location, f"unknown key '{key}'{suggest(key, known)}")
-    return Mistake(location, explain(key, problem))
+    # Without the steps above the key, or a key of an item of `data` would read as a list.
+    return Mistake(location, explain(key, {**problem, "loc": steps[steps.index(key) :]}))
 
 
 def _locate(entry: Entry, steps: tuple[Any, ...]) -> Location:

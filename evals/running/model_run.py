@@ -12,11 +12,12 @@ from tts_graph.evals.running.shared_calls import describe_error
 from tts_graph.evals.running.status import Status, StatusListener
 from tts_graph.evals.running.sweep import OpenData
 from tts_graph.evals.running.traffic import Traffic
+from tts_graph.evals.store.schema import RESUME_ADVICE
 from tts_graph.evals.store.writer import Writer
 from tts_graph.graph_runtime.state import Result, make_result
 
-# So many questions on which calls only fail mean that the model is at fault, and not the rows.
-PATIENCE = 20
+# After this many questions without one reply, the model is at fault and not the rows.
+MAX_FAILURES_IN_A_ROW = 20
 _NO_ANSWER = make_result(None, [], 0.0)
 
 
@@ -40,6 +41,8 @@ class Lineup:
 
 
 class ModelRun:
+    """Starts each unfinished row as the traffic allows, and saves each result as it ends."""
+
     def __init__(
         self, writer: Writer, traffic: Traffic, status: Status, listener: StatusListener
     ) -> None:
@@ -48,8 +51,8 @@ class ModelRun:
         self._traffic = traffic
         self._status = status
         self._listener = listener
-        self._hopeless = 0
-        self._hopeless_since = 0
+        self._failures_in_a_row = 0
+        self._replies_at_last_failure = 0
 
     async def run(self, lineups: Sequence[Lineup]) -> None:
         traffic = self._traffic
@@ -90,15 +93,22 @@ class ModelRun:
         while self._traffic.is_full or self._seems_down:
             if self._traffic.is_idle and self._seems_down:
                 raise BackendError(
-                    f"{self.last_error}\nStopped, as {self._hopeless} questions in a row failed. "
-                    "What had finished is kept, and the same command resumes."
+                    f"{self.last_error}\nStopped, as {self._failures_in_a_row} questions in a row "
+                    f"failed. {RESUME_ADVICE}"
                 )
             await self._traffic.change()
 
     @property
     def _seems_down(self) -> bool:
+        no_reply_since = self._replies_at_last_failure == self._traffic.generated_calls
+        return no_reply_since and self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW
+
+    def _count_failure(self) -> None:
         """Any reply at all starts the count again."""
-        return self._hopeless >= PATIENCE and self._hopeless_since == self._traffic.generated_calls
+        if self._replies_at_last_failure != self._traffic.generated_calls:
+            self._replies_at_last_failure = self._traffic.generated_calls
+            self._failures_in_a_row = 0
+        self._failures_in_a_row += 1
 
     async def _ask(
         self, lineup: Lineup, row_id: int, row: Row, arms: Sequence[ReadyArm], *, is_retry: bool
@@ -124,10 +134,9 @@ class ModelRun:
                 save(ready, _NO_ANSWER)
             return
         task = await asyncio.to_thread(row.task)
-        if self._writer.find_row(row, task["images"]) != row_id:
+        if self._writer.find_row(row, [image.digest for image in task["images"]]) != row_id:
             raise lineup.changed()
         await answer_all(arms, task, save)
         # Rows that failed before do not count, or a resumed run could never get past them.
         if model_failed and not is_retry and generated == self._traffic.generated_calls:
-            self._hopeless = self._hopeless + 1 if self._hopeless_since == generated else 1
-            self._hopeless_since = generated
+            self._count_failure()

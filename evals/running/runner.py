@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from tts_graph.backends.base import BackendError
-from tts_graph.evals.rows import describe_problems
 from tts_graph.evals.running.answering import Procedure
 from tts_graph.evals.running.experiment import Experiment, ExperimentError
 from tts_graph.evals.running.model_run import Lineup, ModelRun
@@ -81,11 +80,9 @@ class _Evaluation:
         self._model_names: set[str] = set()
 
     def add_data(self, data: OpenData) -> None:
-        if problems := list(data.rows.problems.values()):
-            logger.warning("%s", describe_problems(problems, len(data.rows)))
-        for doubt in data.rows.doubts():
-            logger.warning("%s", doubt)
-        rows = ((row, row.task()["images"]) for row in data.rows)
+        for warning in data.rows.warnings():
+            logger.warning("%s", warning)
+        rows = ((row, data.rows.image_digests[row.id]) for row in data.rows)
         dataset = self._writer.put_dataset(data.source, data.name, data.rows.benchmark.name, rows)
         self._datasets[dataset] = data
 

@@ -25,7 +25,7 @@ QUESTION: ContextVar[Question | None] = ContextVar("question", default=None)
 
 
 class Traffic:
-    """Used from one event loop."""
+    """Counts the questions and calls in flight. It is used from one event loop."""
 
     def __init__(self, concurrency: int = DEFAULT_CONCURRENCY) -> None:
         self.generated_calls = 0

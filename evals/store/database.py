@@ -15,7 +15,7 @@ from tts_graph.evals.store import schema
 from tts_graph.evals.store.schema import StoreError, as_store_errors
 
 LOCK_NAME = "run.lock"
-_ADVICE = ". What had finished is kept, and the same command resumes"
+_ADVICE = f". {schema.RESUME_ADVICE}"
 
 
 class Database:

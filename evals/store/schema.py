@@ -10,6 +10,7 @@ from tts_graph.errors import TtsGraphError
 FILE_NAME = "run.sqlite"
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TTSG")
+RESUME_ADVICE = "What had finished is kept, and the same command resumes."
 
 TABLES = """
 CREATE TABLE evaluations (  -- each time that the folder was evaluated into

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any, NamedTuple
 
-from tts_graph.backends.images import Image
+from tts_graph.backends.images import Image, load_image
 from tts_graph.evals.data.row import Row
-from tts_graph.evals.store.currency import mark_current
+from tts_graph.evals.store.current import mark_current
 from tts_graph.evals.store.database import Database, digest_of
 from tts_graph.evals.store.replies import Replies
 from tts_graph.graph_runtime.calls import Call
@@ -45,6 +45,8 @@ class Progress(NamedTuple):
 
 
 class Writer:
+    """One evaluation's access to the store, which also reads what it needs to resume."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         started = datetime.now(UTC).isoformat(timespec="seconds")
@@ -58,19 +60,23 @@ class Writer:
         self.replies = Replies(database, self._evaluation)
 
     def put_dataset(
-        self, source: str, name: str, benchmark: str, rows: Iterable[tuple[Row, Sequence[Image]]]
+        self, source: str, name: str, benchmark: str, rows: Iterable[tuple[Row, Sequence[str]]]
     ) -> int:
-        """Make these the data set's rows. Results of its earlier rows are kept, out of sight."""
+        """Make these the data set's rows, each given with the digests of its images.
+
+        The results of its earlier rows are kept, out of sight.
+        """
         database = self._database
         with database.transaction():
             dataset: int = database.value("SELECT id FROM datasets WHERE source = ?", source)
             dataset = dataset or database.insert(
-                "datasets", {"source": source, "name": self._unused(name), "benchmark": benchmark}
+                "datasets",
+                {"source": source, "name": self._unused_name(name), "benchmark": benchmark},
             )
             hidden = {row for (row,) in database.execute(_ANSWERED_ROWS, dataset)}
             database.execute("DELETE FROM dataset_rows WHERE dataset = ?", dataset)
-            for position, (row, images) in enumerate(rows):
-                row_id = self._put_row(row, images)
+            for position, (row, digests) in enumerate(rows):
+                row_id = self._put_row(row, digests)
                 hidden.discard(row_id)
                 place = {"dataset": dataset, "position": position}
                 database.insert("dataset_rows", {**place, "row": row_id})
@@ -95,8 +101,8 @@ class Writer:
         row: int | None = self._database.value(query, dataset, position)
         return row
 
-    def find_row(self, row: Row, images: Sequence[Image]) -> int | None:
-        digest = digest_of(_row_columns(row, images))
+    def find_row(self, row: Row, digests: Sequence[str]) -> int | None:
+        digest = digest_of(_row_columns(row, digests))
         found: int | None = self._database.value("SELECT id FROM rows WHERE digest = ?", digest)
         return found
 
@@ -136,18 +142,20 @@ class Writer:
         with self._database.transaction():
             self._database.execute(statement, seconds, variant, row)
 
-    def _unused(self, name: str) -> str:
+    def _unused_name(self, name: str) -> str:
         names = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
         query = "SELECT id FROM datasets WHERE name = ?"
         return next(one for one in names if not self._database.value(query, one))
 
-    def _put_row(self, row: Row, images: Sequence[Image]) -> int:
-        if known := self.find_row(row, images):
+    def _put_row(self, row: Row, digests: Sequence[str]) -> int:
+        if known := self.find_row(row, digests):
             return known
-        for image in images:
-            if not self._database.value("SELECT 1 FROM images WHERE digest = ?", image.digest):
-                self._database.insert("images", {"digest": image.digest, "jpeg": _jpeg(image)})
-        columns = _row_columns(row, images)
+        for source, digest in zip(row.images, digests, strict=True):
+            if not self._database.value("SELECT 1 FROM images WHERE digest = ?", digest):
+                image = load_image(source)
+                thumbnail = {"digest": image.digest, "jpeg": _jpeg(image)}
+                self._database.insert("images", thumbnail, replace=True)
+        columns = _row_columns(row, digests)
         return self._database.insert("rows", {"digest": digest_of(columns), **columns})
 
     def _put_variant(self, columns: Mapping[str, Any]) -> int:
@@ -162,7 +170,7 @@ class Writer:
         return variant
 
 
-def _row_columns(row: Row, images: Sequence[Image]) -> dict[str, object]:
+def _row_columns(row: Row, digests: Sequence[str]) -> dict[str, object]:
     return {
         "name": row.id,
         "question": row.question,
@@ -171,7 +179,7 @@ def _row_columns(row: Row, images: Sequence[Image]) -> dict[str, object]:
         "gold": row.gold,
         "also_correct": row.also_correct,
         "metadata": dict(row.metadata),
-        "images": [image.digest for image in images],
+        "images": list(digests),
         "problem": row.problem,
     }
 

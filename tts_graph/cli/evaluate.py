@@ -184,8 +184,8 @@ def _swept_params(
 
 
 def _forecast(keys: dict[str, Any], file: str | None, limits: Limits, as_json: bool) -> None:
-    from tts_graph.evals.running.forecast import forecast
     from tts_graph.evals.running.experiment import make_experiment
+    from tts_graph.evals.running.forecast import forecast
 
     counts = forecast(make_experiment(keys, file), limits)
     typer.echo(json.dumps(asdict(counts), indent=2) if as_json else _in_words(counts))
@@ -203,13 +203,14 @@ def _in_words(counts: "Forecast") -> str:
 
 def run_with_progress(out: Path, keys: dict[str, Any]) -> "Summary":
     import tts_graph.evaluation
+    from tts_graph.evals.store.schema import RESUME_ADVICE
 
     progress = EvalProgress()
     try:
         with progress.shown():
             return tts_graph.evaluation.evaluate(out=out, on_status=progress.update, **keys)
     except KeyboardInterrupt:
-        note("Stopped. What had finished is kept, and the same command resumes.")
+        note(f"Stopped. {RESUME_ADVICE}")
         raise typer.Exit(130) from None
 
 

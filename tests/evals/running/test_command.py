@@ -119,11 +119,12 @@ def test_flags_replace_the_keys_of_an_experiment_file(command, loaded, tmp_path,
 def test_mistakes_in_an_experiment_file_have_their_lines(command, tmp_path):
     (tmp_path / "e.yaml").write_text(
         "strategies: cot\nmodel: x\nmax_tokens:\n  - 5\n  - many\n"
-        "data:\n  - source: a\n    splt: b\n"
+        "data:\n  - source: a\n    splt: b\n    images: some\n"
     )
     lines = command("--experiment e.yaml --dry-run").stderr.splitlines()
-    assert [line.split(":")[1] for line in lines] == ["2", "5", "8"]
+    assert [line.split(":")[1] for line in lines] == ["2", "5", "8", "9"]
     assert "did you mean 'models'" in lines[0] and "did you mean 'split'" in lines[2]
+    assert "each item of 'max_tokens'" in lines[1] and ": 'images' should be" in lines[3]
 
 
 def test_the_dry_run_of_the_paper(command, loaded):

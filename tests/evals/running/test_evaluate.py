@@ -1,5 +1,6 @@
 import weakref
 
+import PIL.Image
 import pytest
 
 from tests.backends.tiny_models import save_tiny_model
@@ -130,6 +131,14 @@ def test_changed_data_never_gets_an_old_result(data, out, tmp_path):
     assert run() == (0, 4, 4)
     (tmp_path / "red.png").write_bytes(png("blue"))
     assert run() == (4, 4, 4)
+
+
+def test_a_finished_run_decodes_each_image_only_to_check_it(data, out, monkeypatch):
+    evaluate("cot", data, out=out, model=Weights("1"))
+    real_open, opened = PIL.Image.open, []
+    monkeypatch.setattr(PIL.Image, "open", lambda *a, **k: opened.append(a) or real_open(*a, **k))
+    evaluate("cot", data, out=out, model=Weights("1"))
+    assert len(opened) == 4
 
 
 def test_a_smaller_sample_says_what_it_hides(data, out, caplog):
