@@ -1,24 +1,28 @@
 """YAML text -> plain data in which every part knows its place."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from tts_graph.dsl.limits import MAX_NESTING, MAX_TOTAL_CHARACTERS, MAX_YAML_VALUES
+from tts_graph.dsl.limits import MAX_NESTING, Allowance
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError
 from tts_graph.dsl.source import Source
+
+__all__ = ["Allowance", "DocumentReader", "Entry"]
 
 _CORE = "tag:yaml.org,2002:"
 _AS_WRITTEN = ("str", "timestamp", "value", "merge")
 _NEEDS_QUOTES = 'a value that starts with a template needs quotes, as in "{{ name }}"'
 _UNQUOTED_TEMPLATE = re.compile(r"(?:^\s*-|:)\s+(\{[{%])")
 _NON_BREAKING_SPACE = re.compile(r"^ *(?:\w+:)?\xa0", re.MULTILINE)
-_TOO_DEEP = f"this is nested too deeply (the limit is {MAX_NESTING})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,24 +45,21 @@ class Entry:
         return [entry.plain for entry in self.data] if isinstance(self.data, list) else self.data
 
 
-@dataclass
-class Allowance:
-    """What is left for the files of one strategy, counting an alias at each use."""
+class _ChargingComposer(Composer):
+    """Charges for each value before it is parsed, so that reading stops at a limit."""
 
-    values: int = MAX_YAML_VALUES
-    characters: int = MAX_TOTAL_CHARACTERS
+    def __init__(self, loader: YAML, charge: Callable[[Any, int], None]) -> None:
+        super().__init__(loader)
+        self.warn_double_anchors = False
+        self._charge = charge
+        self._nesting = 0
 
-    @property
-    def is_spent(self) -> bool:
-        return min(self.values, self.characters) < 0
-
-
-def top_level_keys(text: str) -> set[object]:
-    """Where the YAML is broken, the words that start a line and are followed by a colon."""
-    try:
-        return set(DocumentReader(text, "", Allowance(), []).read().keys)
-    except StrategyError:
-        return set(re.findall(r"^(\w+) *:", text, re.MULTILINE))
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._charge(self.parser.peek_event().start_mark, self._nesting)
+        self._nesting += 1
+        node = super().compose_node(parent, index)
+        self._nesting -= 1
+        return node
 
 
 class DocumentReader:
@@ -70,10 +71,12 @@ class DocumentReader:
         self.allowance = allowance
         self.mistakes = mistakes
         self.yaml = YAML(typ="safe", pure=True)
-        self.yaml.composer.warn_double_anchors = False
+        self.yaml.Composer = partial(_ChargingComposer, charge=self._charge)  # type: ignore[assignment]
+        self._seen: set[object] = set()
 
     def read(self) -> Entry:
         start = Location(self.file, 1, 1)
+        self.allowance.spend(start, characters=len(self.text))
         try:
             root = self.yaml.compose(self.text)
         except MarkedYAMLError as error:
@@ -81,8 +84,6 @@ class DocumentReader:
         except ReaderError as error:
             line = Location(self.file, self.text.count("\n", 0, error.position) + 1, 1)
             raise StrategyError(Mistake(line, "this line holds a control character")) from None
-        except RecursionError:
-            raise StrategyError(Mistake(start, _TOO_DEEP)) from None
         except (YAMLError, ValueError, OverflowError, AssertionError):
             raise StrategyError(Mistake(start, "this is not valid YAML")) from None
         return Entry(None, Source(start)) if root is None else self._entry(root, 0)
@@ -113,7 +114,10 @@ class DocumentReader:
 
     def _entry(self, node: Any, depth: int) -> Entry:
         location = self._location(node.start_mark)
-        self._charge(node, depth, location)
+        if node in self._seen:  # so it is reached through an alias
+            characters = len(node.value) if isinstance(node, ScalarNode) else 0
+            self._charge(node.start_mark, depth, characters)
+        self._seen.add(node)
         kind = str(node.tag).removeprefix(_CORE)
         if isinstance(node, ScalarNode):
             return self._scalar(node, kind, location)
@@ -123,17 +127,12 @@ class DocumentReader:
             return self._mapping(node, depth, location)
         return Entry([self._entry(item, depth + 1) for item in node.value], Source(location))
 
-    def _charge(self, node: Any, depth: int, location: Location) -> None:
-        self.allowance.values -= 1
-        self.allowance.characters -= len(node.value) if isinstance(node, ScalarNode) else 0
+    def _charge(self, mark: Any, depth: int, characters: int = 0) -> None:
+        location = self._location(mark)
         if depth > MAX_NESTING:
-            raise StrategyError(Mistake(location, _TOO_DEEP))
-        if self.allowance.is_spent:
-            message = (
-                f"this strategy is too large (the limit is {MAX_YAML_VALUES:,} values and "
-                f"{MAX_TOTAL_CHARACTERS:,} characters, with its aliases and included files)"
-            )
+            message = f"this is nested too deeply (the limit is {MAX_NESTING})"
             raise StrategyError(Mistake(location, message))
+        self.allowance.spend(location, values=1, characters=characters)
 
     def _scalar(self, node: Any, kind: str, location: Location) -> Entry:
         source = Source(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from tts_graph.dsl.limits import MAX_MISTAKES
 from tts_graph.dsl.mentions import ITEM, Mention
 from tts_graph.dsl.mistakes import Mistake, suggest
 from tts_graph.dsl.shapes import (
@@ -18,8 +19,6 @@ from tts_graph.dsl.shapes import (
 from tts_graph.dsl.strategy import Node, Strategy
 from tts_graph.dsl.template import Template
 from tts_graph.dsl.values import Value
-
-MAX_MISTAKES = 100
 
 _LOOP_HINTS = {
     "item": "in a node with 'for_each', outside its loop keys",
@@ -91,7 +90,7 @@ class _Linker:
         names: set[str] = set()
         passed_on: dict[str, Value] = {}
         for key, value in node.values.items():
-            if not (node.strategy and key in node.params and _is_template(node.strategy, key)):
+            if not node.passes_template(key):
                 names |= self._check(value, self._loop_shapes(node, key))
             elif not value.forwards:
                 passed_on[key] = value
@@ -181,7 +180,3 @@ class _Linker:
         hint = "; for a loop, use 'repeat' and 'previous'" if len(cycle) == 2 else ""
         message = f"a cycle of nodes: {' -> '.join(cycle)}{hint}"
         self.mistakes.append(Mistake(self.nodes[cycle[0]].location, message))
-
-
-def _is_template(strategy: Strategy, param: str) -> bool:
-    return strategy.params[param].type == "template"

@@ -1,13 +1,14 @@
 """The filters that test-time scaling needs and Jinja lacks."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
 from tts_graph.dsl.data import ReplyLike, describe
-from tts_graph.dsl.limits import METER, spend
+from tts_graph.dsl.limits import ITEM_COST, METER, STEP_COST, spend
 
 
 def draw(items: object, k: int) -> list[Any]:
@@ -15,6 +16,7 @@ def draw(items: object, k: int) -> list[Any]:
     population = _require_list(items)
     if not 0 <= k <= len(population):
         raise ValueError(f"cannot draw {k} of {len(population)} items")
+    spend(k * 2 * ITEM_COST)
     meter = METER.get()
     assert meter is not None
     return meter.random.sample(population, k)
@@ -47,7 +49,7 @@ def lowest_window(scores: object, size: int) -> float:
         return 0.0
     size = min(size, len(numbers))
     sums = [0.0, *accumulate(numbers)]
-    return min(end - start for start, end in zip(sums, sums[size:], strict=False)) / size
+    return min(map(operator.sub, sums[size:], sums)) / size
 
 
 def lead(replies: object) -> int:
@@ -84,8 +86,9 @@ def zip_lists(*lists: object) -> list[list[Any]]:
 
 
 def _lead_probability(first: int, second: int) -> float:
+    """The chance of more than `second` heads in `first + second + 1` tosses of a fair coin."""
     trials = first + second + 1
-    spend(1 + trials * second // 100)
+    spend(STEP_COST + (second + 1) * trials // 100)
     ways = tail = 1
     for taken in range(second):
         ways = ways * (trials - taken) // (taken + 1)
@@ -111,8 +114,9 @@ def _require_list(items: object) -> list[Any]:
 
 def _require_numbers(items: object) -> list[float]:
     numbers = _require_list(items)
+    spend(len(numbers) * ITEM_COST // 2)
     for number in numbers:
-        if not isinstance(number, int | float):
+        if not isinstance(number, (int, float)):
             raise ValueError(f"expected a list of numbers, but it holds {describe(number)}")
     return numbers
 

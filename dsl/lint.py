@@ -1,16 +1,21 @@
 """Things in a sound strategy that are probably not what its author meant."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import islice
 
 from tts_graph.dsl.catalog import SUFFIXES, bundled_strategies, is_path, read_text
 from tts_graph.dsl.identical_samples import find_identical_samples
+from tts_graph.dsl.limits import MAX_MISTAKES
 from tts_graph.dsl.mistakes import Location, Mistake
 from tts_graph.dsl.names import LOOP_NAMES, TASK_NAMES
+from tts_graph.dsl.source import Source
 from tts_graph.dsl.strategy import Node, Strategy, Value
-from tts_graph.dsl.template import Template
 
-_JINJA = re.compile(r"\{%-? *raw *-?%\}.*?endraw|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
+# Raw blocks, tags and comments. The last alternative keeps an unclosed one from being slow.
+_JINJA = re.compile(
+    r"\{%[-+]?\s*raw\s*-?%\}.*?endraw|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\{[{%#].*", re.DOTALL
+)
 # The first alternative passes over LaTeX, as in \boxed{answer}, \frac{n}{k} and x^{n}.
 _SINGLE_BRACES = re.compile(r"(?:\\[A-Za-z]+|[_^])(?:\{[^{}]*\})+|\{ *((\w+)(?:\.\w+)*) *\}")
 
@@ -19,7 +24,8 @@ def find_warnings(strategy: Strategy) -> list[Mistake]:
     """The warnings about a strategy's file, and about the files that it includes by path."""
     warnings = set(find_identical_samples(strategy))
     for file in {file.path: file for file in _own_files(strategy)}.values():
-        warnings |= {*_unused(file), *_single_braces(file), *_hidden_files(file)}
+        braces = islice(_single_braces(file), MAX_MISTAKES)
+        warnings |= {*_unused(file), *braces, *_hidden_files(file)}
     return sorted(warnings)
 
 
@@ -32,8 +38,7 @@ def _own_files(strategy: Strategy) -> Iterator[Strategy]:
 
 def _is_passed_on(node: Node, key: str) -> bool:
     """Whether this key is a template that the nested strategy renders, with its own names."""
-    param = node.strategy.params[key] if node.strategy and key in node.params else None
-    return param is not None and param.type == "template" and not node.params[key].forwards
+    return node.passes_template(key) and not node.params[key].forwards
 
 
 def _unused(strategy: Strategy) -> Iterator[Mistake]:
@@ -57,7 +62,7 @@ def _unused(strategy: Strategy) -> Iterator[Mistake]:
 
 
 def _single_braces(strategy: Strategy) -> Iterator[Mistake]:
-    lines = read_text(strategy.path).split("\n")
+    file = read_text(strategy.path)
     own = _known_names(strategy)
     defaults = [param.default for param in strategy.params.values()]
     values = [(value, own) for value in (strategy.output, *defaults) if isinstance(value, Value)]
@@ -66,31 +71,22 @@ def _single_braces(strategy: Strategy) -> Iterator[Mistake]:
             renderer = node.strategy if _is_passed_on(node, key) else None
             values.append((value, _known_names(renderer) if renderer else own))
     for value, known in values:
-        for text in _texts(value.data):
+        for text in value.texts:
             for found in _SINGLE_BRACES.finditer(_JINJA.sub(" ", text)):
                 if found[2] in known:
                     message = f"{found[0]} is sent as it is written; write {{{{ {found[1]} }}}}"
-                    yield Mistake(_locate(found[0], value.location, lines), message)
+                    yield Mistake(_locate(found[0], value.location, file), message)
 
 
 def _known_names(strategy: Strategy) -> set[str]:
     return {*TASK_NAMES, *LOOP_NAMES, *strategy.params, *(node.name for node in strategy.nodes)}
 
 
-def _texts(data: object) -> Iterator[str]:
-    if isinstance(data, str | Template):
-        yield data if isinstance(data, str) else data.text
-    elif isinstance(data, list | Mapping):
-        for item in data.values() if isinstance(data, Mapping) else data:
-            yield from _texts(item)
-
-
-def _locate(text: str, start: Location, lines: list[str]) -> Location:
-    pattern = re.compile(rf"(?<!\{{){re.escape(text)}")
-    for line in range(start.line, len(lines) + 1):
-        if found := pattern.search(lines[line - 1], start.column - 1 if line == start.line else 0):
-            return Location(start.file, line, found.start() + 1)
-    return start
+def _locate(text: str, start: Location, file: str) -> Location:
+    """Where `text` first stands, other than inside {{ }}, from `start` on."""
+    rest = file.split("\n", start.line - 1)[-1][start.column - 1 :]
+    found = re.search(rf"(?<!\{{){re.escape(text)}", rest)
+    return Source(start, rest).at(found.start()) if found else start
 
 
 def _hidden_files(strategy: Strategy) -> Iterator[Mistake]:

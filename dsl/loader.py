@@ -1,12 +1,13 @@
 """A name or a path -> a checked strategy, with the files that it includes."""
 
 import os
+import re
 from pathlib import Path, PureWindowsPath
 
 from tts_graph.dsl.catalog import SUFFIXES, bundled_strategies, find_bundled, is_path, read_text
-from tts_graph.dsl.document import Allowance, DocumentReader, top_level_keys
+from tts_graph.dsl.document import DocumentReader, Entry
 from tts_graph.dsl.keys import PRIMITIVES
-from tts_graph.dsl.limits import MAX_FILE_DEPTH, Meter
+from tts_graph.dsl.limits import MAX_FILE_DEPTH, MAX_MISTAKES, Allowance, Meter
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError, suggest
 from tts_graph.dsl.parser import StrategyParser
 from tts_graph.dsl.reading import EntryReader
@@ -30,7 +31,7 @@ def load_strategy(name_or_path: str | os.PathLike[str]) -> Strategy:
 
 def _unreadable(name: str, reason: ValueError) -> str:
     if not is_path(name):
-        if os.path.isfile(f"{name}.yaml"):  # noqa: PTH113 (Path's raises on a long name)
+        if _lacks_suffix(name, Path()):
             return f"unknown strategy; for the file, write '{name}.yaml'"
         return f"unknown strategy{suggest(name, bundled_strategies())}"
     stem = Path(name).stem
@@ -38,30 +39,45 @@ def _unreadable(name: str, reason: ValueError) -> str:
     return f"this {reason}{hint if 'not exist' in str(reason) else ''}"
 
 
+def _lacks_suffix(name: str, folder: Path) -> bool:
+    return os.path.isfile(folder / f"{name}.yaml")  # noqa: PTH113 (Path's raises on a long name)
+
+
 class _Loader:
     def __init__(self) -> None:
         self.mistakes: list[Mistake] = []
         self._allowance = Allowance()
         self._meter = Meter("")
-        self._open: list[Path] = []
+        self._open: list[Path] = []  # the files being read, outermost first
         self._loaded: dict[Path, Strategy | None] = {}
-        self._heights: dict[Path, int] = {}
+        self._heights: dict[Path, int] = {}  # the longest chain of files that starts at each
 
-    def load(self, path: Path, text: str) -> Strategy | None:
+    def load(self, path: Path, text: str, included_as: str | None = None) -> Strategy | None:
         """None if the file, or one that it includes, has a mistake."""
         mistakes: list[Mistake] = []
-        self._open.append(path.resolve())
-        strategy = None
+        document = None
         try:
             document = DocumentReader(text, str(path), self._allowance, mistakes).read()
-            reader = EntryReader(mistakes, self._meter)
-            parser = StrategyParser(reader, lambda name: self._include(name, path.parent))
+        except StrategyError as error:
+            mistakes += error.mistakes
+        # Mistakes quote a file, so they are kept only for one that is plainly a strategy.
+        if included_as and not {"nodes", "output"} <= _top_level_keys(document, text):
+            raise ValueError(f"'{included_as}' is not a strategy: it needs 'nodes' and 'output'")
+        self._open.append(path.resolve())
+        strategy = self._parse(document, path, mistakes) if document else None
+        self._loaded[self._open.pop()] = strategy
+        self.mistakes += mistakes
+        return strategy
+
+    def _parse(self, document: Entry, path: Path, mistakes: list[Mistake]) -> Strategy | None:
+        reader = EntryReader(mistakes, self._allowance, self._meter)
+        parser = StrategyParser(reader, lambda name: self._include(name, path.parent))
+        try:
             strategy = parser.parse(document, path)
         except StrategyError as error:
             mistakes += error.mistakes
-        self.mistakes += mistakes
-        self._loaded[self._open.pop()] = strategy = None if mistakes else strategy
-        return strategy
+            return None
+        return None if mistakes else strategy
 
     def _include(self, name: str, folder: Path) -> Strategy | None:
         """Raises ValueError for a mistake in the `type`, and gives None for one in its file."""
@@ -74,9 +90,9 @@ class _Loader:
             cycle = [*self._open[self._open.index(real) :], real]
             raise ValueError(f"a cycle of files: {' -> '.join(file.name for file in cycle)}")
         if real not in self._loaded and len(self._open) < MAX_FILE_DEPTH:
-            if self._allowance.is_spent:
+            if self._allowance.is_spent or len(self.mistakes) >= MAX_MISTAKES:
                 return None
-            self.load(path, _read_included(name, path))
+            self.load(path, _read_included(name, path), included_as=name)
         height = self._heights.get(real, 1)
         if len(self._open) + height > MAX_FILE_DEPTH:
             raise ValueError(f"strategies are nested too deeply (the limit is {MAX_FILE_DEPTH})")
@@ -90,7 +106,7 @@ def _find(name: str, folder: Path) -> Path:
         if bundled := find_bundled(name):
             return bundled
         hint = suggest(name, [*PRIMITIVES, *bundled_strategies()])
-        if os.path.isfile(folder / f"{name}.yaml"):  # noqa: PTH113 (Path's raises on a long name)
+        if _lacks_suffix(name, folder):
             hint = f"; for the file beside this one, write '{name}.yaml'"
         raise ValueError(f"unknown type '{name}'{hint}")
     relative = PureWindowsPath(name)  # which reads both kinds of slash
@@ -100,11 +116,12 @@ def _find(name: str, folder: Path) -> Path:
 
 
 def _read_included(name: str, path: Path) -> str:
-    """Mistakes quote a file, so only one that is plainly a strategy is read any further."""
     try:
-        text = read_text(path)
+        return read_text(path)
     except ValueError as error:
         raise ValueError(f"'{name}' {error}") from None
-    if not {"nodes", "output"} <= top_level_keys(text):
-        raise ValueError(f"'{name}' is not a strategy: it needs 'nodes' and 'output'")
-    return text
+
+
+def _top_level_keys(document: Entry | None, text: str) -> set[object]:
+    """Where the YAML is broken, the words that start a line and are followed by a colon."""
+    return set(document.keys if document else re.findall(r"^(\w+) *:", text, re.MULTILINE))

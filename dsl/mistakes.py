@@ -1,10 +1,13 @@
 """Mistakes in a strategy, and where they are."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from tts_graph.errors import TtsGraphError
+
+_MAX_COMPARED = 100  # known words, since comparing two is slow
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -42,7 +45,10 @@ class StrategyError(TtsGraphError):
 def suggest(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or else a few of them."""
     options = sorted(known)
-    if close := get_close_matches(str(word)[:40].lower(), options, n=1):
+    word = str(word)[:40].lower()
+    # Of very many words, those beside it in the alphabet are compared.
+    first = max(min(bisect(options, word) - _MAX_COMPARED // 2, len(options) - _MAX_COMPARED), 0)
+    if close := get_close_matches(word, options[first : first + _MAX_COMPARED], n=1):
         return f"; did you mean '{close[0]}'?"
     return f"; expected one of: {', '.join(options)}" if 0 < len(options) <= 25 else ""
 

@@ -6,7 +6,7 @@ from typing import Any
 from tts_graph.dsl.data import describe
 from tts_graph.dsl.document import Entry
 from tts_graph.dsl.keys import Keys, check_key
-from tts_graph.dsl.limits import MAX_WORK, Meter
+from tts_graph.dsl.limits import MAX_MISTAKES, MAX_WORK, Allowance, Meter
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError, suggest
 from tts_graph.dsl.template import Template, holds_template
 from tts_graph.dsl.values import Value
@@ -16,12 +16,17 @@ _CONDITION_KEYS = ("when", "until")
 
 
 class EntryReader:
-    def __init__(self, mistakes: list[Mistake], meter: Meter) -> None:
+    """Adds to `mistakes`. Raises StrategyError only past a limit, where reading has to stop."""
+
+    def __init__(self, mistakes: list[Mistake], allowance: Allowance, meter: Meter) -> None:
         self.mistakes = mistakes
+        self._allowance = allowance
         self._meter = meter  # shared by all templates that are tried while loading
 
     def report(self, location: Location, message: str) -> None:
         self.mistakes.append(Mistake(location, message))
+        if len(self.mistakes) >= MAX_MISTAKES:
+            raise StrategyError(*self.mistakes)
 
     def mapping(self, entry: Entry | None, what: str) -> dict[Any, Entry]:
         if entry is None:
@@ -88,10 +93,19 @@ class EntryReader:
         if isinstance(entry.data, dict):
             return {key: self._compile(item) for key, item in entry.data.items()}
         if isinstance(entry.data, str) and holds_template(entry.data):
-            try:
-                return Template(entry.data, entry.source)
-            except StrategyError as error:
-                self.mistakes += error.mistakes
+            return self._template(entry)
+        return entry.data
+
+    def _template(self, entry: Entry) -> Any:
+        """The template or, if it has a mistake, its text."""
+        if self._allowance.is_spent:  # by an included file, which has reported it
+            raise StrategyError(*self.mistakes)
+        try:
+            return Template(entry.data, entry.source, self._allowance)
+        except StrategyError as error:
+            self.mistakes += error.mistakes
+        if self._allowance.is_spent or len(self.mistakes) >= MAX_MISTAKES:
+            raise StrategyError(*self.mistakes)
         return entry.data
 
 

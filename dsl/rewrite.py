@@ -1,5 +1,7 @@
 """Refuses the parts of Jinja that the language lacks, and routes the rest through the meter."""
 
+import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,7 @@ from tts_graph.dsl.operations import METHODS
 from tts_graph.dsl.sandbox import SANDBOX
 
 _STATEMENTS = (nodes.Output, nodes.For, nodes.If, nodes.Assign, nodes.With)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _METHOD_NAMES = {name for names in METHODS.values() for name in names}
 
 
@@ -34,6 +37,10 @@ def _refusal(node: nodes.Node) -> tuple[str, str] | None:
             return "recursive", "a loop cannot be recursive"
         case nodes.NSRef() | nodes.Name(name="self"):
             return node.name, f"'{node.name}' cannot be used this way"
+        case nodes.Const(value=float() as number) if math.isinf(number):
+            return "", "this number is too large"
+        case nodes.Const(value=str() as text) if _SURROGATE.search(text):
+            return "", "this \\u escape is half of a character; write the character itself"
         case nodes.Getattr(attr=field) if field.startswith("_"):
             return field, f"there is no field '{field}'"
         case nodes.Filter(name=name) if name not in SANDBOX.filters:
@@ -44,6 +51,8 @@ def _refusal(node: nodes.Node) -> tuple[str, str] | None:
             return name, f"unknown test '{name}'{suggest(name, SANDBOX.tests)}"
         case nodes.Call() | nodes.Filter() | nodes.Test() if node.dyn_args or node.dyn_kwargs:
             return "", "arguments cannot be unpacked with * or **"
+        case nodes.Call() | nodes.Filter() | nodes.Test() if _repeats_an_argument(node.kwargs):
+            return "", "an argument is given twice"
         case nodes.Call(node=nodes.Getattr(attr=name)):
             if name not in _METHOD_NAMES:
                 return name, f"unknown method '{name}'{suggest(name, _METHOD_NAMES)}"
@@ -54,6 +63,10 @@ def _refusal(node: nodes.Node) -> tuple[str, str] | None:
             hint = f"; write x | {name}" if name in SANDBOX.filters else ""
             return name, f"'{name or 'this'}' cannot be called; the only function is range{hint}"
     return None
+
+
+def _repeats_an_argument(keywords: list[Any]) -> bool:
+    return len({keyword.key for keyword in keywords}) < len(keywords)
 
 
 class Metering(NodeTransformer):
@@ -93,6 +106,8 @@ class Metering(NodeTransformer):
             case nodes.Tuple(ctx="load") | nodes.List() | nodes.Dict():
                 return measured(node)
             case nodes.Getitem(arg=nodes.Slice()):
+                if isinstance(node.node, nodes.Const | nodes.UnaryExpr):
+                    node.node = measured(node.node)  # or Python prints a warning about 1[0:1]
                 return measured(node)
         return node
 

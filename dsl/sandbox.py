@@ -13,24 +13,37 @@ from jinja2.tests import TESTS
 from tts_graph.dsl import operations
 from tts_graph.dsl.data import ReplyLike, as_text, describe, is_image
 from tts_graph.dsl.filters import SCALING_FILTERS
-from tts_graph.dsl.limits import STEP_COST, spend, spend_on
+from tts_graph.dsl.limits import ITEM_COST, STEP_COST, spend, spend_on
 from tts_graph.dsl.mistakes import suggest
 from tts_graph.dsl.names import REPLY_FIELDS
 
-_DATA_FILTERS = (
-    *("abs", "count", "d", "default", "dictsort", "first", "groupby", "items"),
-    *("last", "length", "list", "map", "max", "min", "reject", "rejectattr", "reverse", "select"),
-    *("selectattr", "sort", "unique"),
+# Jinja's own filters, grouped by how they are charged.
+_INSTANT_FILTERS = ("count", "d", "default", "first", "last", "length")
+_ITEM_FILTERS = (
+    *("abs", "dictsort", "groupby", "items", "list", "map", "max", "min", "reject", "rejectattr"),
+    *("reverse", "select", "selectattr", "sort", "unique"),
 )
-_TEXT_FILTERS = ("capitalize", "lower", "title", "truncate", "upper", "wordcount")
+_TEXT_FILTERS = ("capitalize", "lower", "truncate", "upper")
+_WORD_FILTERS = ("title", "wordcount")
 _LOOP_FIELDS = (
     *("index", "index0", "revindex", "revindex0", "first", "last", "length"),
     *("previtem", "nextitem"),
 )
-_ACCEPT_UNDEFINED = (FILTERS["default"], *map(TESTS.get, ("defined", "undefined")))
-_SUGGESTION_COST = 100 * STEP_COST
+# These take no longer for a large argument, and deal with an undefined one themselves.
+_INSTANT = (*(FILTERS[name] for name in _INSTANT_FILTERS), TESTS["defined"], TESTS["undefined"])
 # These use Python's %, which formats when given text.
 _NUMBER_TESTS = ("odd", "even", "divisibleby")
+
+
+class _MissingField(StrictUndefined):
+    """Looks for a suggestion only when it fails, since that is slow and `default` may catch it."""
+
+    __slots__ = ()
+
+    @property
+    def _undefined_message(self) -> str:
+        owner, field = self._undefined_obj, self._undefined_name
+        return f"{describe(owner)} has no field {field!r:.60}{suggest(field, _fields_of(owner))}"
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
@@ -38,6 +51,12 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         return _OPERATORS[operator](context, left, right)
+
+    def call_filter(self, name: str, *args: Any, **named: Any) -> Any:
+        """For `map`, which must not reach the filters that do the metering."""
+        if not isinstance(name, str) or not name.isidentifier():
+            raise ValueError(f"expected the name of a filter; got {describe(name)}")
+        return super().call_filter(name, *args, **named)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         return self.getitem(obj, attribute)
@@ -55,9 +74,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             return self.undefined(f"there is no item {argument} among {len(obj)}")
         elif argument in _fields_of(obj):
             return _with_lists(getattr(obj, argument))
-        spend(_SUGGESTION_COST)
-        hint = suggest(argument, _fields_of(obj))
-        return self.undefined(f"{describe(obj)} has no field {argument!r:.60}{hint}")
+        return _MissingField(obj=obj, name=argument)
 
 
 def _fields_of(owner: object) -> Iterable[str]:
@@ -89,12 +106,12 @@ def _with_lists(value: Any) -> Any:
 def _metered(function: Any, first: Callable[[Any], Any] | None = None) -> Any:
     """Charge for a function's arguments and result. `first` converts its first argument."""
     wants = getattr(getattr(function, "jinja_pass_arg", None), "name", None)
-    checks_arguments = function not in _ACCEPT_UNDEFINED
+    charges_arguments = function not in _INSTANT
 
     # Jinja evaluates constant expressions while compiling, but never those that need a context.
     @pass_context
     def metered(context: Context, /, *args: Any, **named: Any) -> Any:
-        if checks_arguments:
+        if charges_arguments:
             for argument in (*args, *named.values()):
                 spend_on(argument)
         if first is not None:
@@ -111,14 +128,16 @@ def _metered(function: Any, first: Callable[[Any], Any] | None = None) -> Any:
 
 
 def _itemwise(value: object) -> object:
-    """Charge for a filter's walk over the characters of a text, as for one over a list."""
-    if isinstance(value, str):
-        spend(len(value) * STEP_COST // 10)
+    """Charge for a filter's walk over a list's items or a text's characters."""
+    if isinstance(value, str | list):
+        spend(len(value) * ITEM_COST)
     return value
 
 
-def _charged_text(value: object) -> object:
-    return _itemwise(as_text(value))
+def _wordwise(value: object) -> str:
+    text = as_text(value)
+    spend(len(text) * 2 * ITEM_COST)
+    return text
 
 
 def _require_number(value: object) -> object:
@@ -141,8 +160,13 @@ def _build() -> Sandbox:
     sandbox.globals = {}
     own = operations.BOUNDED_FILTERS | SCALING_FILTERS
     sandbox.filters = {name: _metered(function) for name, function in own.items()}
-    sandbox.filters |= {name: _metered(FILTERS[name], _itemwise) for name in _DATA_FILTERS}
-    sandbox.filters |= {name: _metered(FILTERS[name], _charged_text) for name in _TEXT_FILTERS}
+    for names, first in (
+        (_INSTANT_FILTERS, None),
+        (_ITEM_FILTERS, _itemwise),
+        (_TEXT_FILTERS, as_text),
+        (_WORD_FILTERS, _wordwise),
+    ):
+        sandbox.filters |= {name: _metered(FILTERS[name], first) for name in names}
     # For `rewrite`. The space keeps them apart from any filter that a user registers.
     sandbox.filters |= {
         " measure": _metered(lambda value: value),

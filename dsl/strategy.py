@@ -72,6 +72,11 @@ class Node:
         nested = {**self.params, **self.task_overrides, **self.sample_defaults}
         return {**self.keys, **nested, **self.controls}
 
+    def passes_template(self, key: str) -> bool:
+        """Whether this key is a template param, which the nested strategy renders."""
+        param = self.strategy.params[key] if self.strategy and key in self.params else None
+        return param is not None and param.type == "template"
+
     def render_control(self, key: str, scope: Scope, seed: int) -> Any:
         """One checked field of `keys.Controls`, or its default when the node does not have it."""
         value = getattr(self, key)
@@ -154,7 +159,7 @@ class Strategy:
         Binding its own result changes nothing. A template param is given as a string; as the graph
         is fixed by now, it may mention no node that its users do not already wait for.
         """
-        from tts_graph.dsl.edges import check_given_templates
+        from tts_graph.dsl.edges import check_given_templates  # which imports this module
 
         here = Location(self.name)
         mistakes = [

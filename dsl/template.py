@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import TemplateError, TemplateSyntaxError, nodes
 
-from tts_graph.dsl.limits import require_size
+from tts_graph.dsl.limits import Allowance, require_size
 from tts_graph.dsl.mentions import find_mentions
 from tts_graph.dsl.mistakes import Mistake, StrategyError
 from tts_graph.dsl.rewrite import Metering, find_refusals, measured
@@ -28,18 +28,20 @@ def holds_template(text: str) -> bool:
 class Template:
     """Raises StrategyError, both when it is compiled and when it is rendered."""
 
-    def __init__(self, text: str, source: Source) -> None:
+    def __init__(self, text: str, source: Source, allowance: Allowance) -> None:
         self.text = text
         self.source = source
         try:
-            self._compile()
+            self._compile(allowance)
         except TemplateSyntaxError as error:
             raise self._error(error.lineno, f"broken template: {error.message}") from None
         except (RecursionError, SyntaxError, ValueError, MemoryError):
             raise self._error(1, "this template is too deeply nested, or too large") from None
 
-    def _compile(self) -> None:
+    def _compile(self, allowance: Allowance) -> None:
         tree = SANDBOX.parse(self.text)
+        parts = sum(1 for _ in tree.find_all(nodes.Node))
+        allowance.spend(self.source.location, template_parts=parts)
         if refusals := list(islice(find_refusals(tree), 50)):
             locate = self.source.locate
             raise StrategyError(*(Mistake(locate(line, word), why) for line, word, why in refusals))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from tts_graph.dsl.limits import MAX_FILE_CHARACTERS, METER, ON_WORK, Meter, spend_on
+from tts_graph.dsl.limits import MAX_FILE_CHARACTERS, METER, ON_WORK, Allowance, Meter, spend_on
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError
 from tts_graph.dsl.source import Source
 from tts_graph.dsl.template import Template, holds_template
@@ -21,7 +21,13 @@ class Value:
 
     @cached_property
     def templates(self) -> tuple[Template, ...]:
-        return tuple(_templates_in(self.data))
+        return tuple(leaf for leaf in _leaves(self.data) if isinstance(leaf, Template))
+
+    @property
+    def texts(self) -> list[str]:
+        """Its strings and templates, as they are written."""
+        leaves = (leaf.text if isinstance(leaf, Template) else leaf for leaf in _leaves(self.data))
+        return [leaf for leaf in leaves if isinstance(leaf, str)]
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -75,7 +81,8 @@ def value_of_text(text: str, origin: str) -> Value:
     if len(text) > MAX_FILE_CHARACTERS:
         message = f"this template is too large (the limit is {MAX_FILE_CHARACTERS:,} characters)"
         raise StrategyError(Mistake(location, message))
-    return Value(Template(text, Source(location)) if holds_template(text) else text, location)
+    data = Template(text, Source(location), Allowance()) if holds_template(text) else text
+    return Value(data, location)
 
 
 def _expand(value: object, scope: Scope) -> object:
@@ -92,9 +99,9 @@ def _map_templates(data: object, function: Callable[[Template], object]) -> obje
     return function(data) if isinstance(data, Template) else data
 
 
-def _templates_in(data: object) -> Iterator[Template]:
-    if isinstance(data, Template):
-        yield data
-    elif isinstance(data, list | dict):
+def _leaves(data: object) -> Iterator[object]:
+    if isinstance(data, list | dict):
         for item in data.values() if isinstance(data, dict) else data:
-            yield from _templates_in(item)
+            yield from _leaves(item)
+    else:
+        yield data

@@ -2,9 +2,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.dsl.fakes import Reply, render
 from tts_graph.dsl.catalog import bundled_strategies
 from tts_graph.dsl.loader import load_strategy
-from tts_graph.dsl.mistakes import StrategyError
+from tts_graph.dsl.mistakes import StrategyError, suggest
+from tts_graph.dsl.operations import METHODS, OPERATORS
+from tts_graph.dsl.sandbox import SANDBOX
 
 
 def test_all_mistakes_are_reported_at_once_in_order(mistakes):
@@ -62,6 +65,8 @@ def test_all_mistakes_are_reported_at_once_in_order(mistakes):
         ("{type: value, of: '{{ current }}', repeat: 1}", "only known in 'until'"),
         ("{type: value, of: '{{ a }}'}", "a cycle of nodes: a -> a"),
         ("{type: value, of: '{{ many | lenght }}'}", "did you mean 'length'"),
+        ("{type: value, of: '{{ kind ~ \"\\ud800\" }}'}", "half of a character"),
+        ("{type: value, of: '{{ many | join(d=1, d=2) }}'}", "given twice"),
         ("{type: value, of: '{{ many.answer }}'}", "a list has no field 'answer'"),
         ("{type: value, of: '{{ many[0].anwser }}'}", "did you mean 'answer'"),
         ("{type: value, of: \"{{ many | map(attribute='txt') }}\"}", "did you mean 'text'"),
@@ -136,6 +141,11 @@ def test_an_unknown_bundled_name_gets_a_suggestion():
         load_strategy("selfrefine")
 
 
+def test_a_word_among_very_many_gets_a_suggestion():
+    words = [f"{letter}_{index}" for letter in "abc" for index in range(300)] + ["draft"]
+    assert suggest("drafts", words) == "; did you mean 'draft'?"
+
+
 PIECES = [
     *("{{", "}}", "{%", "%}", "[", "]", "{", "}", ": ", "- ", "? ", "|", ">", "'", '"', "\n", "\t"),
     *("&a ", "*a", "<<: ", "!!int ", "!!set ", "null", ".nan", "0x", "1e999", "\\U99999999", "\0"),
@@ -180,6 +190,36 @@ def test_a_damaged_file_raises_only_the_loaders_error(load, path, edits):
 def test_any_structure_raises_only_the_loaders_error(load, param, kind, keys, output):
     file = {"params": {"a": param}, "nodes": {"b": {"type": kind, **keys}}, "output": output}
     loads_or_says_where(load, repr(file))
+
+
+ATOMS = st.sampled_from(
+    "0 1 -1 0.5 1e308 1e999 none true 'a' '' '%s' [] {} [1,0.5] {'a':1} reply replies loop".split()  # noqa: SIM905
+)
+FILTERS = st.sampled_from([name for name in SANDBOX.filters if name.isidentifier()])
+TEST_NAMES = [name for name in SANDBOX.tests if name.isidentifier()]
+SIGNS = st.sampled_from([*OPERATORS, "~", "<", "==", "in", "and"])
+
+
+def expressions_of(inner):
+    arguments = st.lists(inner, max_size=2).map(", ".join)
+    return st.one_of(
+        st.builds("({} | {}({}))".format, inner, FILTERS, arguments),
+        st.builds("({} is {}({}))".format, inner, st.sampled_from(TEST_NAMES), arguments),
+        st.builds("({}).{}({})".format, inner, st.sampled_from(METHODS[str]), arguments),
+        st.builds("({} {} {})".format, inner, SIGNS, inner),
+        st.builds("({})[{}]".format, inner, inner | inner.map("{}:".format)),
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@SEEDED
+@given(st.recursive(ATOMS, expressions_of, max_leaves=5))
+def test_any_expression_raises_only_the_loaders_error(expression):
+    text = f"{{% for _ in [1, 2] %}}{{{{ {expression} }}}}{{% endfor %}}"
+    try:
+        assert isinstance(render(text, reply=Reply(), replies=[Reply(), Reply()]), str)
+    except StrategyError as error:
+        assert error.mistakes
 
 
 def test_a_file_pasted_with_its_markdown_fence(mistakes):

@@ -19,6 +19,7 @@ from tts_graph.dsl.mistakes import StrategyError
         ("{{ cycler }}", "undefined"),
         ("{{ items | random }}", "seeded"),
         ("{{ [items] | map('random') }}", "No filter"),
+        ("{{ [items] | map(' loop', 0 - 10 ** 18) }}", "name of a filter"),
         ("{% include 'other.yaml' %}", "only tags"),
         ("{% import 'other.yaml' as other %}", "only tags"),
         ("{% macro f() %}{{ f() }}{% endmacro %}", "only tags"),
@@ -64,6 +65,11 @@ def test_templates_reach_only_their_data(text, message):
         "{{ 1" + " + 1" * 5000 + " }}",
         "{% for a in [1] %}" * 30 + "{% endfor %}" * 30,
         "{{ " + "9" * 9999 + " }}",
+        "{{ 1e999 }}",
+        "{{ 1 }}" * 6000,
+        "{% set a = [0.5] * 400000 %}{% for b in range(3) %}{{ a | unique | length }}{% endfor %}",
+        "{% set a = [0.5] * 400000 %}{% for b in range(5) %}{{ a | argmax }}{% endfor %}",
+        "{{ ('a ' * 300000) | title }}",
     ],
     ids=lambda text: text[:45],
 )
@@ -84,6 +90,9 @@ def test_a_large_honest_strategy_is_within_the_limits():
     scores = "{{ chains | map(attribute='token_confidences') | map('lowest_window', 64) }}"
     assert render(scores, chains=chains) == [1.0] * 200
     assert len(render("{% for c in chains %}{{ c }}{% endfor %}", chains=chains)) == 800_000
+    shares = "{% for c in chains %}{{ loop.index // chains | length }}{% endfor %}"
+    assert render(shares, chains=chains * 10) == "0" * 1999 + "1"
+    assert render("{% for a in range(9999) %}{{ {'b': a}.c | default('') }}{% endfor %}") == ""
 
 
 ALIASES = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(25))
@@ -96,7 +105,10 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         (ALIASES, "too large"),
         ("a: &a " + "a" * 50_000 + "\nb: [*a, *a, *a, *a]", "too large"),
         ("a: &a [*a]", "nested too deeply"),
-        ("a: " + "[" * 1000, "nested too deeply"),
+        # Reading stops at the limit, so the broken syntax after it is never seen.
+        ("a: " + "[" * 40 + "}", "nested too deeply"),
+        ("a: [" + "1," * 11_000 + "}", "10,000 values"),
+        ("nodes: {}\noutput: [&a '" + "{{ a }}" * 600 + "'" + ", *a" * 9 + "]", "5,000 parts"),
         ("nodes: {}\noutput: !!python/name:os.getcwd ''", "tags are not allowed"),
         ("nodes: {}\noutput: '{{ 9 ** (9 ** 9) }}'", "too large"),
         ("nodes: {a: {type: sample, prompt: a, n: 99999999}}\noutput: 1", "10000"),
@@ -116,6 +128,26 @@ def test_includes_are_bounded(write, mistakes, uses, files, message):
         nodes = ", ".join(f"n{use}: {{type: {level + 1}.yaml}}" for use in range(uses))
         write(f"nodes: {{{nodes}}}\noutput: 1", f"{level}.yaml")
     assert message in mistakes("nodes: {a: {type: 0.yaml}}\noutput: 1")[0]
+
+
+def test_the_comments_of_included_files_count(write, mistakes):
+    for name in "abcd":
+        write("nodes: {}\noutput: 1\n#" + "x" * 60_000, f"{name}.yaml")
+    nodes = ", ".join(f"{name}: {{type: {name}.yaml}}" for name in "abcd")
+    (mistake,) = mistakes(f"nodes: {{{nodes}}}\noutput: '{{{{ a }}}}'")
+    assert mistake.startswith("d.yaml:1:1: this is too large (the limit is 200,000 characters")
+
+
+def test_a_large_file_that_is_no_strategy_is_not_read_for_every_node(write, mistakes):
+    write("#" + "x" * 60_000, "notes.yaml")
+    nodes = ", ".join(f"n{index}: {{type: notes.yaml}}" for index in range(50))
+    assert len(mistakes(f"nodes: {{{nodes}}}\noutput: 1")) == 4
+
+
+@pytest.mark.parametrize("value", ["{type: cot, nope: 1}", "{type: value, of: '{{ ] }}'}"])
+def test_reading_stops_after_a_hundred_mistakes(mistakes, value):
+    nodes = ", ".join(f"n{index}: {value}" for index in range(150))
+    assert len(mistakes(f"nodes: {{{nodes}}}\noutput: 1")) == 100
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "notes.yaml"])
