@@ -10,7 +10,7 @@ from typing import Literal
 
 from tts_graph.evals.report.contest import Contest, compare
 from tts_graph.evals.report.entries import Entry
-from tts_graph.evals.report.statistics import Difference
+from tts_graph.evals.report.statistics import Difference, rows_to_resolve
 from tts_graph.evals.report.wording import count, listing, number, percent
 
 DEFAULT_MARGIN = 0.05
@@ -76,13 +76,16 @@ def _assurance(gap: Difference) -> str:
 
 
 def _doubt(contest: Contest, choice: Entry, rival: Entry, gap: Difference, margin: float) -> str:
-    # An interval that is one margin wide cannot hold both zero and the margin.
-    needed = gap.rows * max(((gap.high - gap.low) / margin) ** 2, 1.5)
+    # A large lead shows sooner than a tie. Half of it is trusted, as the rival was picked for it.
+    sought, rows = max(margin, gap.value / 2), choice.scored
+    groups = contest.data.groups[rows]
+    needed = rows_to_resolve(rival.right[rows], choice.right[rows], groups, sought)
+    needed = max(needed, 1.5 * gap.rows)
     rounded = round(needed, 1 - int(math.log10(needed)))
     return (
         f"But on {count(gap.rows, 'row')}, {contest.name(choice)} could still trail "
         f"{contest.name(rival)} by {percent(gap.high)} points, more than the margin of "
-        f"{margin * 100:g}. Settling that may take {number(rounded)} rows."
+        f"{margin * 100:g}. Settling that may take about {number(rounded)} rows."
     )
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 ALPHA = 0.05
+POWER = 0.8
 
 Verdicts = NDArray[np.bool_]
 Groups = NDArray[np.intp]
@@ -64,6 +65,16 @@ def difference(correct: Verdicts, reference: Verdicts, groups: Groups) -> Differ
         broke=int((changes < 0).sum()),
         p=_sign_flip_p(sums),
     )
+
+
+def rows_to_resolve(correct: Verdicts, reference: Verdicts, groups: Groups, gap: float) -> float:
+    """How many rows like these `difference` needs, with POWER, to tell `gap` from none."""
+    sums, sizes = _by_group(correct.astype(int) - reference, groups)
+    z = stats.norm.ppf(1 - ALPHA / 2) + stats.norm.ppf(POWER)
+    for_disagreement = len(correct) * _ratio(sums, sizes)[1] * (z / gap) ** 2
+    # The two added groups count for less as rows are added, so they are not scaled up with them.
+    for_added_groups = np.sqrt(2) * sizes.mean() * z / gap
+    return float(for_disagreement + for_added_groups)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

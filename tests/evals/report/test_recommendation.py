@@ -34,6 +34,17 @@ def test_few_rows_never_pass_for_no_difference(cot):
     assert "baseline could still trail cot" in advice.reasons[1]
 
 
+def test_strategies_that_agree_need_few_more_rows():
+    advice = recommend(contest(baseline=(1, [True] * 6), cot=(9, [True] * 6)))
+    assert advice.reasons[1].endswith("may take about 79 rows.")
+    assert recommend(contest(baseline=(1, [True] * 79), cot=(9, [True] * 79))).status == "use"
+
+
+def test_a_large_lead_needs_few_more_rows():
+    advice = recommend(contest(baseline=(1, right_on(0, 4, 20)), cot=(9, right_on(2, 12, 20))))
+    assert advice.reasons[1].endswith("may take about 170 rows.")
+
+
 def test_many_rows_can_show_no_difference_unless_the_margin_is_tight():
     tied = contest(baseline=(1, right_on(0, 500)), cot=(9, right_on(40, 540)))
     assert recommend(tied).headline == "Use baseline"

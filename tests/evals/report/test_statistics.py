@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tts_graph.evals.report.statistics import accuracy, difference, holm
+from tts_graph.evals.report.statistics import accuracy, difference, holm, rows_to_resolve
 
 
 def verdicts(*runs):
@@ -32,6 +32,28 @@ def test_ungrouped_rows_get_mcnemars_exact_test(fixed, broke):
     found = difference(new, old, np.arange(len(new)))
     assert (found.fixed, found.broke) == (fixed, broke)
     assert found.p == pytest.approx(stats.binomtest(fixed, fixed + broke).pvalue)
+
+
+def test_ungrouped_rows_get_bonett_and_prices_interval():
+    new, old = verdicts((1, 9), (0, 2), (1, 29)), verdicts((0, 9), (1, 31))
+    fixed, broke = 10 / 42, 3 / 42
+    error = np.sqrt((fixed + broke - (fixed - broke) ** 2) / 42)
+    found = difference(new, old, np.arange(40))
+    assert (found.low, found.high) == pytest.approx(
+        stats.t.interval(0.95, 40, fixed - broke, error)
+    )
+
+
+@pytest.mark.parametrize(("disagree", "size"), [(0.04, 1), (0.3, 1), (0.1, 3)])
+def test_the_rows_asked_for_show_a_tie_usually_but_not_always(disagree, size):
+    random = np.random.default_rng(0)
+
+    def tied(rows):
+        draws = np.repeat(random.random(rows // size), size)
+        return draws < disagree / 2, draws > 1 - disagree / 2, np.arange(len(draws)) // size
+
+    needed = int(np.median([rows_to_resolve(*tied(60), 0.05) for _ in range(50)]))
+    assert 0.72 < np.mean([difference(*tied(needed)).high <= 0.05 for _ in range(200)]) < 0.97
 
 
 def test_grouped_rows_match_trying_every_swap():
