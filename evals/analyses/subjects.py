@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from tts_graph.evals.benchmarks import get_benchmark
-from tts_graph.evals.data.row import Row
 from tts_graph.evals.report import statistics, wording
+from tts_graph.evals.report.entries import number_groups
 from tts_graph.evals.report.figures import Panel, draw
 from tts_graph.evals.report.statistics import Estimate, Groups
 from tts_graph.evals.store import Store, StoredRow, Variant
@@ -43,8 +43,7 @@ class Subject:
 
     def groups(self, rows: Sequence[StoredRow]) -> Groups:
         benchmark = get_benchmark(self.variant.dataset.benchmark)
-        names = [benchmark.group(row.metadata) or f"row {row.id}" for row in rows]
-        return np.unique(names, return_inverse=True)[1]
+        return number_groups(benchmark, [row.metadata for row in rows])
 
     def panel(self, plot: Callable[[Any], None], note: str) -> Panel:
         return Panel(self.title, draw(plot), [self.variant.model], note)
@@ -74,10 +73,6 @@ class View(Protocol):
 
     def panels(self, most: int | None) -> Iterator[tuple[str, Panel]]:
         """`most` bounds those that show a single question."""
-
-
-def as_row(row: StoredRow) -> Row:
-    return Row(row.name, row.question, row.choices, row.kind, row.gold, row.also_correct)
 
 
 def accuracy_columns(correct: Sequence[bool | None], groups: Groups) -> Line:

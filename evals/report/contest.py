@@ -34,7 +34,8 @@ class Contest:
     def name(self, entry: Entry) -> str:
         """Its label, with its budget where the contest has several."""
         label, max_tokens = entry.variant.label, entry.variant.max_tokens
-        return f"{label} (budget {max_tokens or 'unset'})" if len(self.budgets) > 1 else label
+        budget = f"budget {max_tokens}" if max_tokens else "default budget"
+        return f"{label} ({budget})" if len(self.budgets) > 1 else label
 
     @cached_property
     def gains(self) -> Mapping[Entry, Difference]:

@@ -1,6 +1,7 @@
 """A run's results, boiled down to one byte a row and a few totals for each variant."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -9,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tts_graph.evals.benchmarks import Benchmark, Scores, get_benchmark
-from tts_graph.evals.data.row import Metadata
+from tts_graph.evals.data.row import Metadata, Row
 from tts_graph.evals.report import statistics
 from tts_graph.evals.report.statistics import Difference, Estimate, Groups, Verdicts
-from tts_graph.evals.store import Store, StoredDataset, StoredResult, Variant
+from tts_graph.evals.store import Store, StoredDataset, StoredResult, StoredRow, Variant
 
 
 class Outcome(IntEnum):
@@ -125,17 +126,29 @@ class Entry:
 
 def read_data(store: Store, dataset: StoredDataset) -> Data:
     benchmark = get_benchmark(dataset.benchmark)
-    numbers: dict[str | int, int] = {}
-    positions, metadata, groups, bad_rows, without_gold = {}, [], [], set(), 0
+    positions, metadata, bad_rows, without_gold = {}, [], set(), 0
     for position, row in enumerate(store.rows(dataset)):
         positions[row.id] = position
         metadata.append(row.metadata)
-        groups.append(numbers.setdefault(benchmark.group(row.metadata) or position, len(numbers)))
         without_gold += row.gold is None
         if row.problem:
             bad_rows.add(row.id)
-    group_numbers = np.array(groups, dtype=np.intp)
-    return Data(dataset, benchmark, positions, metadata, group_numbers, without_gold, bad_rows)
+    groups = number_groups(benchmark, metadata)
+    return Data(dataset, benchmark, positions, metadata, groups, without_gold, bad_rows)
+
+
+def number_groups(benchmark: Benchmark, rows: Sequence[Metadata]) -> Groups:
+    """A row outside the benchmark's groups is a group of its own."""
+    numbers: dict[str | int, int] = {}
+    names = (benchmark.group(metadata) or position for position, metadata in enumerate(rows))
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)
+
+
+def as_row(row: StoredRow) -> Row:
+    """Without its images."""
+    return Row(
+        row.name, row.question, row.choices, row.kind, row.gold, row.also_correct, row.metadata
+    )
 
 
 def read_entry(store: Store, variant: Variant, data: Data) -> Entry:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from tts_graph.evals.data.exported import guard_formula, to_columns
-from tts_graph.evals.data.row import Row
+from tts_graph.evals.report.entries import as_row
 from tts_graph.evals.report.files import replacing
 from tts_graph.evals.report.findings import Findings, ReportError
 from tts_graph.evals.store import Store, StoredResult, StoredRow, Variant
@@ -50,9 +50,6 @@ def _lines(store: Store, variant: Variant) -> Iterator[Line]:
 
 
 def _line(variant: Variant, row: StoredRow, result: StoredResult) -> Line:
-    asked = Row(
-        row.name, row.question, row.choices, row.kind, row.gold, row.also_correct, row.metadata
-    )
     return {
         "model": variant.model,
         "data": variant.dataset.name,
@@ -60,7 +57,7 @@ def _line(variant: Variant, row: StoredRow, result: StoredResult) -> Line:
         "strategy": variant.strategy,
         "params": variant.label.removeprefix(variant.strategy).strip(),
         "max_tokens": variant.max_tokens,
-        **to_columns(asked),
+        **to_columns(as_row(row)),
         **{name: getattr(result, name) for name in _OF_RESULT},
         "error": result.error or row.problem,
         "response": result.text,

@@ -6,13 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tts_graph.errors import TtsGraphError
+from tts_graph.evals.report.baseline import default_baseline
 from tts_graph.evals.report.contest import Contest, largest_first
 from tts_graph.evals.report.entries import Data, Entry, read_data, read_entry
 from tts_graph.evals.report.recommendation import DEFAULT_MARGIN, Recommendation, recommend
 from tts_graph.evals.report.wording import count, listing, percent
-from tts_graph.evals.store import Store, Variant
-
-DEFAULT_BASELINE = "baseline"
+from tts_graph.evals.store import Store
 
 
 class ReportError(TtsGraphError):
@@ -98,16 +97,25 @@ def analyse(
     variants = store.variants()
     if not variants:
         raise ReportError("the run has no results yet")
-    _require("model", models, [variant.model for variant in variants])
-    _require("data set", data, [variant.dataset.name for variant in variants])
-    _require("strategy", [baseline] if baseline else [], [variant.label for variant in variants])
+    require_in_run("model", models, [variant.model for variant in variants])
+    require_in_run("data set", data, [variant.dataset.name for variant in variants])
+    require_in_run("strategy", [baseline] if baseline else [], [v.label for v in variants])
     wanted = [v for v in variants if not models or v.model in models]
     wanted = [v for v in wanted if not data or v.dataset.name in data]
     if not wanted:
         raise ReportError(f"{listing(models)} did not run on {listing(data)}")
-    label = baseline or DEFAULT_BASELINE
-    contests = _read_contests(store, wanted, label)
+    datasets = {d: read_data(store, d) for d in dict.fromkeys(v.dataset for v in wanted)}
+    entries = [read_entry(store, variant, datasets[variant.dataset]) for variant in wanted]
+    label = baseline or default_baseline(entries)
+    contests = _contests(entries, label)
     return Findings(store, contests, {c: recommend(c, margin) for c in contests}, label, margin)
+
+
+def require_in_run(what: str, given: Sequence[object], known: Sequence[object]) -> None:
+    for one in given:
+        if one not in known:
+            choices = ", ".join(map(repr, dict.fromkeys(known)))
+            raise ReportError(f"the run has no {what} {one!r}; it has {choices}")
 
 
 def progress(entry: Entry) -> str:
@@ -155,23 +163,14 @@ def _entry_as_json(contest: Contest, entry: Entry) -> dict[str, Any]:
     }
 
 
-def _require(what: str, names: Sequence[str], known: list[str]) -> None:
-    for name in names:
-        if name not in known:
-            choices = ", ".join(map(repr, dict.fromkeys(known)))
-            raise ReportError(f"the run has no {what} {name!r}; it has {choices}")
-
-
-def _read_contests(store: Store, variants: list[Variant], baseline: str) -> list[Contest]:
-    datasets = {d: read_data(store, d) for d in dict.fromkeys(v.dataset for v in variants)}
+def _contests(entries: list[Entry], baseline: str) -> list[Contest]:
     by_model: dict[str, dict[Data, list[Entry]]] = defaultdict(lambda: defaultdict(list))
-    for variant in variants:
-        data = datasets[variant.dataset]
-        by_model[variant.model][data].append(read_entry(store, variant, data))
+    for entry in entries:
+        by_model[entry.variant.model][entry.data].append(entry)
     return [
-        Contest(model, data, sorted(entries, key=lambda e: e.variant.label != baseline), baseline)
+        Contest(model, data, sorted(own, key=lambda e: e.variant.label != baseline), baseline)
         for model, by_data in by_model.items()
-        for data, entries in by_data.items()
+        for data, own in by_data.items()
     ]
 
 

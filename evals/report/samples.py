@@ -24,7 +24,7 @@ class Curve:
 
 
 def samples(calls: Sequence[StoredCall]) -> list[StoredCall]:
-    """The draws of the first sampled prompt. A second round that has an answer stands for its."""
+    """The draws of the first sampled prompt. A second round with an answer replaces its chain."""
     first = next((call for call in calls if call.temperature > 0), None)
     drawn: dict[str, StoredCall] = {}
     for call in calls:

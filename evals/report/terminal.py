@@ -33,41 +33,41 @@ def print_findings(findings: Findings, console: Console) -> None:
             _print_contest(findings, contest, console)
         key = (
             "Tokens are those read and written for a question. Second rounds and cut off are "
-            "shares of first-round calls; unparsed, of rows."
+            "shares of first-round calls, and unparsed is a share of rows."
         )
     else:
         for model in findings.models:
             _print_model(findings, model, console)
         key = "Accuracy in %. For intervals and costs, use report --model NAME, or see the page."
-    if most := max(len(contest.gains) for contest in findings.contests):
+    if any(contest.gains for contest in findings.contests):
         key += (
-            f" * marks a difference from {findings.baseline_label}: exact paired test, p < 0.05 "
-            f"after Holm's correction for up to {count(most, 'comparison')} a data set."
+            f" Strategies are compared with {findings.baseline_label}, and * marks a difference "
+            "that is unlikely to be chance (paired test, p < 0.05 after Holm's correction)."
         )
-    console.print(Text(), _text(key, "dim"), sep="\n")
+    console.print(Text(), text_of(key, "dim"), sep="\n")
     for warning in findings.warnings():
-        console.print(Text(), _text(warning, "yellow"), sep="\n")
+        console.print(Text(), text_of(warning, "yellow"), sep="\n")
 
 
 def _print_contest(findings: Findings, contest: Contest, console: Console) -> None:
     rows = count(contest.data.stored.rows, "row")
     console.print(
-        Text(), _text(f"{contest.model} on {contest.data.title}, {rows}", "bold"), sep="\n"
+        Text(), text_of(f"{contest.model} on {contest.data.title}, {rows}", "bold"), sep="\n"
     )
     columns = _columns(contest)
-    table = _table(columns, gap=2 if len(columns) <= 7 else 1)
+    table = new_table(columns, gap=2 if len(columns) <= 7 else 1)
     for max_tokens in contest.budgets:
         if len(contest.budgets) > 1:
-            table.add_row(_text(f"At {wording.budget(max_tokens)}", "italic dim"))
+            table.add_row(text_of(f"At {wording.budget(max_tokens)}", "italic dim"))
         for entry in contest.at(max_tokens):
-            table.add_row(_text(entry.variant.label), *(cell(entry) for cell in columns.values()))
+            table.add_row(text_of(entry.variant.label), *(cell(entry) for cell in columns.values()))
     console.print(table)
     for entry in contest.entries:
         if not entry.is_finished:
-            console.print(_text(f"† {contest.name(entry)}: {progress(entry)}", "yellow"))
+            console.print(text_of(f"† {contest.name(entry)}: {progress(entry)}", "yellow"))
     advice = findings.recommendations[contest]
-    headline = _text(f"{advice.headline}. ", _TONES[advice.status])
-    console.print(Text(), Text.assemble(headline, _text(" ".join(advice.reasons))), sep="\n")
+    headline = text_of(f"{advice.headline}. ", _TONES[advice.status])
+    console.print(Text(), Text.assemble(headline, text_of(" ".join(advice.reasons))), sep="\n")
 
 
 def _columns(contest: Contest) -> dict[str, Callable[[Entry], Text | str]]:
@@ -95,35 +95,35 @@ def _columns(contest: Contest) -> dict[str, Callable[[Entry], Text | str]]:
 
 def _print_model(findings: Findings, model: str, console: Console) -> None:
     contests = [contest for contest in findings.contests if contest.model == model]
-    console.print(Text(), _text(model, "bold"), sep="\n")
+    console.print(Text(), text_of(model, "bold"), sep="\n")
     for start in range(0, len(contests), DATASETS_ACROSS):
         console.print(_overview(findings, contests[start : start + DATASETS_ACROSS]))
     for contest in contests:
         advice = findings.recommendations[contest]
-        headline = _text(advice.headline, _TONES[advice.status])
-        console.print(Text.assemble(_text(f"{contest.data.title}: "), headline))
+        headline = text_of(advice.headline, _TONES[advice.status])
+        console.print(Text.assemble(text_of(f"{contest.data.title}: "), headline))
 
 
 def _overview(findings: Findings, contests: list[Contest]) -> Table:
-    table = _table((contest.data.title for contest in contests), gap=1)
+    table = new_table((contest.data.title for contest in contests), gap=1)
     for column in table.columns[1:]:
         column.max_width, column.justify = 60 // len(contests), "left"
     for max_tokens in findings.budgets:
         if len(findings.budgets) > 1:
-            table.add_row(_text(f"At {wording.budget(max_tokens)}", "italic dim"))
+            table.add_row(text_of(f"At {wording.budget(max_tokens)}", "italic dim"))
         for label in findings.labels:
             cells = [_marked_accuracy(c, c.find(label, max_tokens)) for c in contests]
             if any(cells):
-                table.add_row(_text(label), *cells)
+                table.add_row(text_of(label), *cells)
     return table
 
 
-def _table(headers: Iterable[str], gap: int) -> Table:
+def new_table(headers: Iterable[str], gap: int) -> Table:
     # The box puts one space between columns.
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, gap - 1))
     table.add_column("Strategy", overflow="fold")
     for header in headers:
-        lines = Text("\n").join(map(_text, header.split("\n")))
+        lines = Text("\n").join(map(text_of, header.split("\n")))
         table.add_column(lines, justify="right", no_wrap=True)
     return table
 
@@ -152,5 +152,6 @@ def _aligned(figure: str, marks: str, gain: Difference | None) -> Text:
     return Text(f"{figure:>5}{marks:1}", colour, justify="left")
 
 
-def _text(text: str, style: str = "") -> Text:
+def text_of(text: str, style: str = "") -> Text:
+    """Shown as it is, whatever markup or escape codes it holds."""
     return Text(printable(text), style)

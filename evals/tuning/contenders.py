@@ -11,6 +11,7 @@ from tts_graph.dsl.strategy import Strategy
 from tts_graph.errors import TtsGraphError
 from tts_graph.evals.budget import budget_size
 from tts_graph.evals.report.contest import largest_first
+from tts_graph.evals.report.findings import require_in_run
 from tts_graph.evals.report.wording import listing
 from tts_graph.evals.store import Store, Variant
 
@@ -80,29 +81,23 @@ def _comparable(variants: Sequence[Variant], selection: Selection) -> list[Varia
     if selection.model is None and len(models) > 1:
         raise TuningError(f"a gate is for one model; --model could be {_options(models)}")
     model = selection.model or models[0]
-    _require("--model", model, models)
+    require_in_run("model", [model], models)
     variants = [variant for variant in variants if variant.model == model]
-    for name in selection.data:
-        _require("--data", name, [variant.dataset.name for variant in variants])
+    require_in_run("data set", selection.data, [variant.dataset.name for variant in variants])
     variants = [one for one in variants if not selection.data or one.dataset.name in selection.data]
     budgets = largest_first(variant.max_tokens for variant in variants)
     sizes = [budget_size(budget) for budget in budgets]
     size = selection.max_tokens or sizes[0]
-    _require("--max-tokens", size, sizes)
+    require_in_run("token budget", [size], sizes)
     return [variant for variant in variants if variant.max_tokens == budgets[sizes.index(size)]]
 
 
-def _require(flag: str, given: object, known: Sequence[object]) -> None:
-    if given not in known:
-        raise TuningError(f"this run has no '{given}'; {flag} could be {_options(known)}")
-
-
-def _options(known: Sequence[object]) -> str:
+def _options(known: Sequence[str]) -> str:
     return " or ".join(f"'{one}'" for one in dict.fromkeys(known))
 
 
 def _named(name: str, variants: Sequence[Variant]) -> list[Contender]:
-    """The store has a strategy's digest but not its text, which the gate's file must name."""
+    """The store keeps only a strategy's digest, so one that is not bundled is given by its file."""
     labelled = [variant for variant in variants if name == variant.label]
     if is_path(name) and not labelled:
         strategy = load_strategy(name)
@@ -111,8 +106,7 @@ def _named(name: str, variants: Sequence[Variant]) -> list[Contender]:
         raise TuningError(f"{name} is not in this run, or has changed since; evaluate it again")
     chosen = labelled or [one for one in variants if one.strategy == name.replace("-", "_")]
     if not chosen:
-        labels = _options([variant.label for variant in variants])
-        raise TuningError(f"this run has no '{name}'; a strategy could be {labels}")
+        require_in_run("strategy", [name], [variant.label for variant in variants])
     if found := _as_bundled(chosen[0].strategy, chosen):
         return found
     raise TuningError(f"'{name}' is not a bundled strategy as it is now; give its file instead")

@@ -21,7 +21,8 @@ def read_evidence(store: Store, direct: Contender, scaled: Sequence[Contender]) 
     rows = [row for row in group_of if all(row in table for table in tables)]
     if left_out := len(group_of) - len(rows):
         logger.warning(
-            "Left out %s with no gold answer, or that a strategy failed on or has not run on.",
+            "Left out %s. A gate is fitted to rows that have a gold answer and that every "
+            "strategy has run on without failing.",
             count(left_out, "row"),
         )
     confidences = [tables[0][row][2] for row in rows]

@@ -1,19 +1,15 @@
 """A fitted gate with its figures, and what they do and do not show."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from tts_graph.evals.report import statistics
 from tts_graph.evals.report.statistics import Difference, Estimate
-from tts_graph.evals.report.wording import count, number, percent, points
+from tts_graph.evals.report.wording import count, number, percent
 from tts_graph.evals.store import Store
-from tts_graph.evals.tuning.contenders import (
-    Contender,
-    Selection,
-    TuningError,
-    pick_contenders,
-)
+from tts_graph.evals.tuning.contenders import Contender, Selection, TuningError, pick_contenders
 from tts_graph.evals.tuning.evidence import read_evidence
 from tts_graph.evals.tuning.gate import FOLDS, Evidence, Outcomes, Target, cross_validate, fit
 
@@ -61,13 +57,11 @@ def tune(store: Store, selection: Selection, target: Target, *, relative: bool =
         return Figures(accuracy, outcomes.cost, float(share))
 
     always = {one.label: outcomes for one, outcomes in zip(scaled, evidence.scaled, strict=True)}
-    doubts = (
-        _missed_target(target, held_out),
-        _doubtful_gain(gain)
-        if gate.threshold
-        else f"The best gate never escalates: use {direct.label}.",
-        _better_without_a_gate(always, held_out) if gate.threshold else None,
-    )
+    doubts = [_missed_target(target, held_out)]
+    if gate.threshold:
+        doubts += [_doubtful_gain(gain), _better_without_a_gate(always, held_out)]
+    else:
+        doubts.append(f"The best gate never escalates: use {direct.label}.")
     return Tuning(
         direct=direct,
         scaled=scaled[gate.scaled],
@@ -89,8 +83,20 @@ def describe_target(target: Target) -> str:
     return f"at least {percent(target.value)}% right"
 
 
-def describe_gain(gain: Difference) -> str:
-    return f"{points(gain.value)} points (95% interval {points(gain.low)} to {points(gain.high)})"
+def as_json(tuning: Tuning) -> dict[str, Any]:
+    return {
+        "direct": tuning.direct.label,
+        "scaled": tuning.scaled.label,
+        "threshold": tuning.threshold,
+        "target": {tuning.target.kind: tuning.target.value},
+        "rows": tuning.rows,
+        "never": asdict(tuning.never),
+        "always": {label: asdict(figures) for label, figures in tuning.always.items()},
+        "cross_validated": asdict(tuning.cross_validated),
+        "in_sample": asdict(tuning.in_sample),
+        "gain": asdict(tuning.gain),
+        "warnings": tuning.warnings,
+    }
 
 
 def _require_rows(evidence: Evidence) -> None:

@@ -24,7 +24,11 @@ def report(
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="STRATEGY", help="Compare with this one, as the table names it."),
+        typer.Option(
+            metavar="STRATEGY",
+            help="Compare with this one, as the table names it. Default: the direct answer, or "
+            "else the cheapest.",
+        ),
     ] = None,
     margin: Annotated[
         float,

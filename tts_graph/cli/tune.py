@@ -2,17 +2,15 @@
 
 import json
 import math
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tts_graph.cli.terminal import note, plain, stdout
+from tts_graph.cli.terminal import note, stdout
 from tts_graph.errors import TtsGraphError
 
 if TYPE_CHECKING:
-    from tts_graph.evals.tuning.findings import Tuning
     from tts_graph.evals.tuning.gate import Target
 
 GATE_NAME = "gate.yaml"
@@ -60,6 +58,7 @@ def tune(
     from tts_graph.evals.tuning import findings
     from tts_graph.evals.tuning.contenders import Selection
     from tts_graph.evals.tuning.strategy_file import write_gate
+    from tts_graph.evals.tuning.terminal import print_tuning
 
     target, is_relative = _read_target(cost, accuracy)
     selection = Selection(direct, scaled or (), model, data or (), max_tokens)
@@ -68,9 +67,9 @@ def tune(
     path = (out or folder / GATE_NAME).expanduser()
     write_gate(tuning, path, overwrite=force)
     if as_json:
-        typer.echo(json.dumps(_as_json(tuning, path), indent=2))
+        typer.echo(json.dumps({"file": str(path), **findings.as_json(tuning)}, indent=2))
     else:
-        _print(tuning)
+        print_tuning(tuning, stdout)
     note(f"Wrote {path}")
 
 
@@ -95,54 +94,3 @@ def _number(text: str) -> float:
         return float(text)
     except ValueError:
         return math.nan
-
-
-def _as_json(tuning: "Tuning", path: Path) -> dict[str, Any]:
-    return {
-        "file": str(path),
-        "direct": tuning.direct.label,
-        "scaled": tuning.scaled.label,
-        "threshold": tuning.threshold,
-        "target": {tuning.target.kind: tuning.target.value},
-        "rows": tuning.rows,
-        "never": asdict(tuning.never),
-        "always": {label: asdict(figures) for label, figures in tuning.always.items()},
-        "cross_validated": asdict(tuning.cross_validated),
-        "in_sample": asdict(tuning.in_sample),
-        "gain": asdict(tuning.gain),
-        "warnings": tuning.warnings,
-    }
-
-
-def _print(tuning: "Tuning") -> None:
-    from rich import box
-    from rich.table import Table
-
-    from tts_graph.evals.report.wording import count, interval, number, percent, share
-    from tts_graph.evals.tuning.findings import describe_gain, describe_target
-
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column("Scale", overflow="fold")
-    for header in ("Right %", "95% interval", "Tokens", "Escalated"):
-        table.add_column(header, justify="right", no_wrap=True)
-    lines = {
-        f"never: {tuning.direct.label}": tuning.never,
-        **{f"always: {label}": figures for label, figures in tuning.always.items()},
-        "gate, cross-validated": tuning.cross_validated,
-        "gate, in-sample": tuning.in_sample,
-    }
-    for name, figures in lines.items():
-        # An interval around a figure that was fitted would claim more than is known.
-        doubt = "" if figures is tuning.in_sample else interval(figures.accuracy)
-        cells = (percent(figures.accuracy.value), doubt, number(figures.cost))
-        table.add_row(plain(name), *cells, share(figures.escalated))
-    model, rows = tuning.direct.variants[0].model, count(tuning.rows, "row")
-    stdout.print(plain(f"{model} on {rows}, for {describe_target(tuning.target)}", "bold"), table)
-    if tuning.threshold:
-        rule = (
-            f"The gate runs {tuning.scaled.label} when the confidence of {tuning.direct.label} is "
-            f"below {tuning.threshold}. Its gain over never: {describe_gain(tuning.gain)}."
-        )
-        stdout.print(plain(rule))
-    for warning in tuning.warnings:
-        stdout.print(plain(warning, "yellow"))

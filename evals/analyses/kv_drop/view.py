@@ -12,10 +12,10 @@ from tts_graph.evals.analyses.subjects import (
     Line,
     Subject,
     accuracy_columns,
-    as_row,
     estimate_columns,
 )
 from tts_graph.evals.report import statistics
+from tts_graph.evals.report.entries import as_row
 from tts_graph.evals.report.figures import Panel
 from tts_graph.evals.report.figures.canvas import MUTED, colour
 from tts_graph.evals.store import StoredRow
@@ -56,13 +56,11 @@ class KvDropView:
     def _entries(self) -> Iterator[tuple[StoredRow, list[Line]]]:
         for row, data in self._subject.measurements():
             judge, steps = as_row(row).judge, zip(self._steps, json.loads(data), strict=True)
-            yield (
-                row,
-                [
-                    {"id": row.name, "step": step, "correct": judge(entry["answer"]), **entry}
-                    for step, entry in steps
-                ],
-            )
+            entries = [
+                {"id": row.name, "step": step, "correct": judge(entry["answer"]), **entry}
+                for step, entry in steps
+            ]
+            yield row, entries
 
     def _summary(self, entries: list[Line], kept: list[Line]) -> Line:
         groups = self._subject.groups([row for row in self._rows if row.gold is not None])

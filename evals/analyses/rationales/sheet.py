@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tts_graph.evals.analyses.base import AnalysisError
 from tts_graph.evals.analyses.rationales.measure import Rationales
-from tts_graph.evals.analyses.subjects import Line, as_row, find_subjects
+from tts_graph.evals.analyses.subjects import Line, find_subjects
 from tts_graph.evals.data.files import open_file
 from tts_graph.evals.data.records import Fields, RowError
 from tts_graph.evals.data.row import Row
 from tts_graph.evals.data.sampling import sample_groups
+from tts_graph.evals.report.entries import as_row
 from tts_graph.evals.report.export import write_csv
 from tts_graph.evals.report.files import replacing
 from tts_graph.evals.store import Store

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from tts_graph.evals.analyses.rationales.events import EVENTS, find_events
-from tts_graph.evals.analyses.subjects import Caption, Line, Subject, accuracy_columns, as_row
+from tts_graph.evals.analyses.subjects import Caption, Line, Subject, accuracy_columns
+from tts_graph.evals.report.entries import as_row
 from tts_graph.evals.report.figures import Panel
 from tts_graph.evals.report.figures.canvas import INK, colour
 from tts_graph.evals.store import StoredRow
@@ -75,10 +76,8 @@ class RationalesView:
             found, judge = json.loads(data), as_row(row).judge
             marks = {f"{name}_correct": judge(found[key]) for name, (key, _) in _READERS.items()}
             events = find_events(found["verdicts"] if row.gold is not None else [], judge)
-            yield (
-                row,
-                {"id": row.name, "gold": row.gold, "judge": self._judge} | (marks | events | found),
-            )
+            about = {"id": row.name, "gold": row.gold, "judge": self._judge}
+            yield row, about | marks | events | found
 
     def _column(self, name: str) -> list[Any]:
         return [line[name] for line in self._lines if line[name] is not None]

@@ -70,6 +70,6 @@ def _plot(spokes: list[str], outlines: list[Outline], circle: float | None, axes
     axes.set_ylim(max(min(values) - room, 0), max(values) + room / 4)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.tick_params(labelsize=8, pad=0)
-    axes.set_xticks(angles[:-1], [short(label, 18) for label in spokes])
+    axes.set_xticks(angles[:-1], [short(label, 17) for label in spokes])
     for label, side in zip(axes.get_xticklabels(), np.sin(angles).round(6), strict=False):
         label.set(ha="left" if side > 0 else "right" if side < 0 else "center", size=8.5)

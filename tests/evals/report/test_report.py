@@ -75,12 +75,29 @@ def test_an_unfinished_run_says_so_and_recommends_nothing(study_copy, kept):
     assert "The run is unfinished" in (study_copy / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_run_without_a_baseline_can_name_one(tmp_path):
-    folder = run(tmp_path, ["cot", "prompt_repetition"], numbered_rows(10))
-    assert "There is no 'baseline'" in words(command("report", folder).stdout)
-    reference, cot = figures(folder, "--baseline", "prompt_repetition")["results"]
-    assert reference["against_baseline"] is None
-    assert cot["against_baseline"]["value"] == pytest.approx(0.4)
+def test_the_baseline_is_the_direct_answer_even_if_it_is_not_first_or_cheapest(tmp_path):
+    terse = tmp_path / "terse.yaml"
+    terse.write_text(
+        "nodes: {a: {type: sample, expect: direct, prompt: '{{ stem }}'}}\noutput: '{{ a }}'\n"
+    )
+    folder = run(tmp_path, [terse, "prompt_repetition", "cot", "baseline"], numbered_rows(2))
+    reference, cheaper, *_ = figures(folder)["results"]
+    assert (reference["label"], reference["against_baseline"]) == ("baseline", None)
+    assert cheaper["cost"] < reference["cost"]
+
+
+def test_without_a_direct_answer_the_baseline_is_the_cheapest_or_the_one_named(tmp_path):
+    folder = run(tmp_path, ["self_refine", "cot"], numbered_rows(10))
+    assert "compared with cot," in words(command("report", folder, "--no-html").stdout)
+    reference, cot = figures(folder, "--baseline", "self_refine")["results"]
+    assert (reference["label"], reference["against_baseline"]) == ("self_refine", None)
+    assert cot["against_baseline"]["rows"] == 10
+
+
+def test_a_model_that_lacks_the_baseline_is_named(tmp_path):
+    run(tmp_path, ["baseline", "cot"], numbered_rows(2))
+    (warning,) = figures(run(tmp_path, ["cot"], numbered_rows(2), names=["other"]))["warnings"]
+    assert "There is no 'baseline' to compare with for other on valves" in warning
 
 
 def test_a_run_without_gold_has_costs_and_no_scores(tmp_path):

@@ -118,6 +118,14 @@ def test_the_table_shows_the_gate_beside_never_and_always(folder):
     assert found["in_sample"]["cost"] < found["always"]["self_consistency n=3"]["cost"]
 
 
+def test_a_models_name_stays_text_in_the_table_and_the_file(tmp_path):
+    evaluate(tmp_path, ["baseline", "cot"], 20, name="[red]\x1b[2J\noutput: x")
+    result = tune(tmp_path, "--cost", "2x")
+    assert result.stdout.startswith("[red]\\x1b[2J\\noutput: x on 20 rows")
+    checked = CliRunner().invoke(app, ["check", str(tmp_path / "run" / "gate.yaml")])
+    assert checked.exit_code == 0, checked.output
+
+
 @pytest.mark.parametrize(
     ("flags", "warning"),
     [
@@ -148,11 +156,11 @@ def test_it_says_when_a_gate_is_no_better_than_always(tmp_path):
         ("--accuracy 0.7", "--accuracy takes a percentage"),
         ("--cost 3", "no gate gives at most 3 tokens"),
         ("--accuracy 99 --scaled cot", "no gate gives at least 99.0% right"),
-        ("--cost 2x --scaled zoom", "this run has no 'zoom'"),
+        ("--cost 2x --scaled zoom", "no strategy 'zoom'; it has 'self_consistency n=3'"),
         ("--cost 2x --direct cot --scaled cot", "needs a direct strategy and another"),
-        ("--cost 2x --model big", "--model could be 'scripted'"),
-        ("--cost 2x --data mmstar", "--data could be 'rows'"),
-        ("--cost 2x --max-tokens 9", "--max-tokens could be '1024'"),
+        ("--cost 2x --model big", "no model 'big'; it has 'scripted'"),
+        ("--cost 2x --data mmstar", "no data set 'mmstar'; it has 'rows'"),
+        ("--cost 2x --max-tokens 9", "no token budget 9; it has 1024"),
         ("--cost 2x --out run/run.sqlite --force", "ends in .yaml"),
         ("--cost 2x --out baseline.yaml", "cannot have the name"),
         ("--cost 2x --out absent/gate.yaml", "cannot be written"),
