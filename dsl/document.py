@@ -159,6 +159,8 @@ class DocumentReader:
         merged: list[Entry] = []
         for key_node, value_node in node.value:
             key, value = self._entry(key_node, depth + 1), self._entry(value_node, depth + 1)
+            if value.data is None and not value.source.text and not value.is_broken:
+                value = Entry(None, Source(key.location))  # YAML puts an empty one on a later line
             if key_node.tag == f"{_CORE}merge":
                 merged += value.data if isinstance(value.data, list) else [value]
             elif key.data in mapping.data:

@@ -49,7 +49,7 @@ def lowest_window(scores: object, size: int) -> float:
         return 0.0
     size = min(size, len(numbers))
     sums = [0.0, *accumulate(numbers)]
-    return min(map(operator.sub, sums[size:], sums)) / size
+    return float(min(map(operator.sub, sums[size:], sums))) / size
 
 
 def lead(replies: object) -> int:

@@ -92,6 +92,7 @@ def test_a_mistake_in_a_node(mistakes, node, message):
     [
         ("", "1:1: a strategy is a mapping"),
         ("nodes: {}", "1:1: a strategy needs 'output'"),
+        ("description:\n\nnodes: {}\noutput: 1", "1:1: 'description' should be text"),
         ("version: 2\nnodes: {}\noutput: 1", "1:10: 'version' should be 1"),
         ("nodes:\n\ta: {type: cot}\noutput: 1", "2:1: YAML does not allow a tab"),
         ("nodes: {}\noutput: {{ a }} and b", "2:9: a value that starts with a template"),
