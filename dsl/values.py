@@ -46,10 +46,11 @@ class Value:
     def render(self, scope: Scope, seed: int = 0) -> Any:
         """The value in a scope. Raises StrategyError, with the location."""
         meter = Meter(f"{seed}:{self.meaning}")
-        rendered = self.render_within(meter, scope)
-        if on_work := ON_WORK.get():
-            on_work(meter.work)
-        return rendered
+        try:
+            return self.render_within(meter, scope)
+        finally:  # a failure counts too, or each item of a `for_each` could fail as slowly
+            if on_work := ON_WORK.get():
+                on_work(meter.work)
 
     def render_within(self, meter: Meter, scope: Scope) -> Any:
         outer = METER.set(meter)

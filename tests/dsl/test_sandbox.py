@@ -1,6 +1,7 @@
 import pytest
 
 from tests.dsl.fakes import Reply, render
+from tts_graph.dsl.limits import MAX_WORK, reporting_work
 from tts_graph.dsl.mistakes import StrategyError
 
 
@@ -76,6 +77,13 @@ def test_templates_reach_only_their_data(text, message):
 def test_runaway_templates_are_refused(text):
     with pytest.raises(StrategyError, match=r"too (large|much|deeply)|nested too|at most"):
         render(text, draft=Reply("a" * 5000))
+
+
+def test_the_work_of_a_refused_rendering_is_reported():
+    reported = []
+    with reporting_work(reported.append), pytest.raises(StrategyError, match="too much"):
+        render("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}")
+    assert sum(reported) > MAX_WORK
 
 
 def test_a_value_that_doubles_each_round_is_refused():
