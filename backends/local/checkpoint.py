@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from tts_graph.backends.base import BackendError
 from tts_graph.backends.local.devices import DeviceMap
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Checkpoint:
     name: str
     revision: str
@@ -33,16 +34,20 @@ class Checkpoint:
             "image_size": str(self.image_size or "default"),
         }
 
-    @property
+    @cached_property
     def context_window(self) -> int:
         config = self.model.config.get_text_config()
         return int(getattr(config, "max_position_embeddings", self.tokenizer.model_max_length))
 
-    @property
+    @cached_property
     def end_tokens(self) -> frozenset[int]:
         listed = self.model.generation_config.eos_token_id
         tokens = [*(listed if isinstance(listed, list) else [listed]), self.tokenizer.eos_token_id]
         return frozenset(token for token in tokens if token is not None)
+
+    def place(self, inputs: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        """A processor's tensors, on the model's device and in its precision."""
+        return dict(transformers.BatchFeature(dict(inputs)).to(self.model.device, self.model.dtype))
 
 
 def read_checkpoint(

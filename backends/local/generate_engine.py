@@ -5,6 +5,7 @@ The rows still draw through the engine's sampler, so settings, seeds and figures
 
 from collections.abc import Hashable
 from concurrent.futures import Executor
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -32,27 +33,16 @@ class GenerateEngine(Engine):
         checkpoint.model.generation_config = transformers.GenerationConfig(
             eos_token_id=sorted(checkpoint.end_tokens), pad_token_id=tokenizer.pad_token_id
         )
-        self._row_limit = _MAX_ROWS
 
     def step(self) -> None:
         self._take_batch()
         if self.running:
             self._generate(self.running)
         self.running = []
-        if not self.waiting:
-            self._row_limit = _MAX_ROWS
-
-    def abandon(self, error: Exception) -> None:
-        rows, self.running = self.running, []
-        self._row_limit = len(rows) // 2 or _MAX_ROWS
-        if len(rows) == 1:
-            rows[0].fail(error)
-        else:
-            self.requeue(rows)
 
     def _take_batch(self) -> None:
         others: list[Row] = []
-        while self.waiting and len(self.running) < self._row_limit:
+        while self.may_admit(_MAX_ROWS):
             row = self.waiting.popleft()
             if not row.done:
                 alike = not self.running or _layout(row) == _layout(self.running[0])
@@ -68,14 +58,14 @@ class GenerateEngine(Engine):
             if not row.tokens:
                 row.begin(tokens[mask.bool()].tolist(), self.checkpoint)
         start = inputs["input_ids"].shape[1]
-        end_tokens = self.checkpoint.end_tokens
 
         def choose(tokens: Tensor, logits: Tensor) -> Tensor:
             place = tokens.shape[1] - start
             # After a failed batch, a row first repeats the tokens that it had already drawn.
             drawing = [i for i, row in enumerate(rows) if not row.done and row.generated == place]
             if drawing:
-                draws = sample(logits, [rows[i].order(i) for i in drawing], end_tokens)
+                orders = [rows[i].order(i) for i in drawing]
+                draws = sample(logits, orders, self.checkpoint.end_tokens)
                 for index, draw in zip(drawing, draws, strict=True):
                     rows[index].accept(draw)
             chosen = [
@@ -99,6 +89,7 @@ class GenerateEngine(Engine):
     def _inputs(self, rows: list[Row]) -> dict[str, Any]:
         conversations = []
         options: dict[str, Any] = {}
+        sized = cache(partial(sized_pixels, self.checkpoint))  # samples share their images
         for row in rows:
             request = row.request
             if request.drop_images_after is not None:
@@ -106,12 +97,12 @@ class GenerateEngine(Engine):
             self.chat.check_length(len(self.chat.tokens(request.messages, request.prefill)))
             turns = []
             for message in request.messages:
-                pixels, options = sized_pixels(self.checkpoint, message.images)
+                pixels, options = sized(message.images)
                 turns.append((message.role, message.text, pixels))
             if request.prefill:
                 turns.append(("assistant", request.prefill, []))
             conversations.append(self.chat.conversation(turns))
-        processor, model = self.checkpoint.processor, self.checkpoint.model
+        processor = self.checkpoint.processor
         padding = {"padding": True, "padding_side": "left", **options}
         inputs = (processor or self.checkpoint.tokenizer).apply_chat_template(
             conversations,
@@ -121,12 +112,10 @@ class GenerateEngine(Engine):
             **({"processor_kwargs": padding} if processor else {"padding": True}),
         )
         shape = inputs["input_ids"].shape
-        return {
-            name: (value[:, : shape[1] - rows[0].cut] if value.shape[:2] == shape else value).to(
-                model.device, model.dtype if value.is_floating_point() else None
-            )
-            for name, value in inputs.items()
-        }
+        kept = slice(shape[1] - rows[0].cut)
+        return self.checkpoint.place(
+            {name: x[:, kept] if x.shape[:2] == shape else x for name, x in inputs.items()}
+        )
 
 
 def _layout(row: Row) -> Hashable:

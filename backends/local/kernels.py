@@ -27,6 +27,8 @@ class Kernels:
     decode_attention: Callable[[DecodePlan, Heads], Tensor] = decode_attention
     # Records a step of static shapes, and returns a function that repeats it without Python.
     record: Callable[[Step], Step] | None = None
+    # Hands back the memory that preparing and encoding an image left free.
+    release_memory: Callable[[], object] = lambda: None
     # A step of up to this many entries takes about as long as a step of one.
     free_entries: int = 4
     max_rows: int = 64
@@ -71,14 +73,16 @@ def _trial_step(model: Any) -> tuple[DecodePlan, Heads]:
 
 
 def _cpu_kernels(model: Any) -> Kernels:
-    from tts_graph.backends.local.cpu import decode, modules, prefill, tape
+    from tts_graph.backends.local.cpu import decode, heap, modules, prefill, tape
 
+    heap.keep_freed_memory()
     modules.accelerate(model)
     fast_prefill = prefill.suits(model.dtype, _head_size(model))
     return Kernels(
         causal_attention=prefill.causal_attention if fast_prefill else causal_attention,
         decode_attention=decode.decode_attention,
         record=tape.record if _is_static(model) else None,
+        release_memory=heap.release_freed_memory,
         free_entries=8,
         max_rows=128,
     )

@@ -6,7 +6,10 @@ from collections.abc import Hashable, Iterable, Sequence
 # No token lives here. It is the parent of first tokens, and takes writes that are not wanted.
 SCRATCH_SLOT = 0
 
-_ALWAYS_KEPT = 8192
+# Old prefixes are kept in proportion to the most tokens ever held, not up to the whole budget.
+# Those from before the engine last stood idle are less likely to be asked for again.
+_KEPT_WHILE_BUSY, _KEPT_AFTER_A_PAUSE = 2.0, 1.25
+_ALWAYS_KEPT = 4096
 
 
 class PrefixTree:
@@ -21,7 +24,8 @@ class PrefixTree:
         self._slot_of: dict[tuple[int, Hashable], int] = {}
         self._name_of: list[tuple[int, Hashable]] = [(SCRATCH_SLOT, None)]
         self._holders = [0]
-        self._idle: OrderedDict[int, None] = OrderedDict()
+        self._idle: OrderedDict[int, int] = OrderedDict()  # each with the pauses before its release
+        self._pauses = 0
         self._most_held = 0
 
     @property
@@ -64,19 +68,24 @@ class PrefixTree:
         for slot in reversed(slots):
             self._holders[slot] -= 1
             if not self._holders[slot]:
-                self._idle[slot] = None
+                self._idle[slot] = self._pauses
+        if not self.held:
+            self._pauses += 1
 
     def _hold(self, slot: int) -> None:
         self._holders[slot] += 1
         self._idle.pop(slot, None)
 
     def _vacate(self) -> int:
-        # Old prefixes are kept in proportion to the work at hand, not up to the whole budget.
-        worth_keeping = max(_ALWAYS_KEPT, 2 * self._most_held)
-        if self._idle and self.size > min(self.capacity, worth_keeping):
+        if self._idle and self.size > min(self.capacity, self._worth_keeping()):
             slot, _ = self._idle.popitem(last=False)
             del self._slot_of[self._name_of[slot]]
             return slot
         self._holders.append(0)
         self._name_of.append((SCRATCH_SLOT, None))
         return self.size - 1
+
+    def _worth_keeping(self) -> float:
+        paused_since_oldest = next(iter(self._idle.values())) < self._pauses
+        factor = _KEPT_AFTER_A_PAUSE if paused_since_oldest else _KEPT_WHILE_BUSY
+        return max(_ALWAYS_KEPT, factor * self._most_held)

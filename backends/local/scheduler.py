@@ -23,8 +23,6 @@ from tts_graph.backends.local.vision import Picture
 
 # Slots left free for each running row when another is admitted, so that few are put back.
 _HEADROOM = 16
-# After a failure has halved the batch, it may double again after so many good steps.
-_STEPS_TO_REGROW = 32
 
 log = logging.getLogger(__name__)
 
@@ -38,52 +36,38 @@ class Scheduler(Engine):
         self.runner = Runner(checkpoint.model, self.prompter.position_axes)
         self.decoder = Decoder(self.runner)
         self.tree = PrefixTree(self.runner.kv_store.capacity(cache_bytes))
-        self._end_tokens = checkpoint.end_tokens
-        self._good_steps = 0
-        self._row_limit = self.runner.kernels.max_rows
 
     def step(self) -> None:
         work = self._admit()
         self._fit_store()
         prefill(self.runner, work)
+        if any(piece.features for piece in work):
+            self.runner.kernels.release_memory()
         self._retire()
         self._make_room()
         if self.running:
             self._decode()
         self._retire()
-        self._good_steps += 1
-        if self._good_steps % _STEPS_TO_REGROW == 0:
-            self._row_limit = min(2 * self._row_limit, self.runner.kernels.max_rows)
 
     def abandon(self, error: Exception) -> None:
-        """Halve the batch until it fits in memory, or until the row at fault is alone."""
-        rows, self.running = self.running, []
         store = self.runner.kv_store
         cannot_grow = isinstance(error, StoreFullError) and store.size > 1
         # A new tree, since the failed step left slots half written.
         self.tree = PrefixTree(store.size - 1 if cannot_grow else self.tree.capacity)
-        self._good_steps = 0
-        for row in rows:
+        for row in self.running:
             del row.slots[:]
         if cannot_grow:
             log.warning("memory has run short, so the cache stays at %d tokens", store.size - 1)
-            self.requeue(rows)
-        elif len(rows) > 1:
-            log.debug(
-                "a step of %d rows failed, and is tried with fewer", len(rows), exc_info=error
-            )
-            self._row_limit = len(rows) // 2
-            self.requeue(rows)
+            self.requeue(self.running)
+            self.running = []
         else:
-            self._row_limit = self.runner.kernels.max_rows
-            for row in rows or [self.waiting.popleft() for _ in range(len(self.waiting))]:
-                row.fail(error)
+            super().abandon(error)
 
     def _admit(self) -> list[Piece]:
         """Start waiting rows in their order, until one pass of prefill is full."""
         work: list[Piece] = []
         tokens = 0
-        while self.waiting and len(self.running) < self._row_limit:
+        while self.may_admit(self.runner.kernels.max_rows):
             row = self.waiting.popleft()
             if row.done or not self._prepare(row):
                 continue
@@ -149,7 +133,7 @@ class Scheduler(Engine):
             if isinstance(row, ProbedRow):
                 batch.probed.append((row, entries[0]))
         self._fit_store()
-        draws = iter(sample(self.decoder.logits(batch), orders, self._end_tokens))
+        draws = iter(sample(self.decoder.logits(batch), orders, self.checkpoint.end_tokens))
         for row, guessed in zip(self.running, guesses, strict=True):
             on_track = True
             for expected in (*guessed, None):

@@ -64,8 +64,8 @@ class Vision:
             picture.pixel_inputs = {}
             self._features[picture] = self._encode(inputs)
             self._recent[picture] = None
+            self._forget_oldest()
         self._features.move_to_end(picture)
-        self._forget_oldest()
         return self._features[picture]
 
     def _forget_oldest(self) -> None:
@@ -75,15 +75,8 @@ class Vision:
         if len(self._recent) > _KEPT_PICTURES:
             self._recent.popitem(last=False)
 
-    def _encode(self, pixel_inputs: dict[str, Any]) -> Any:
-        model = self._checkpoint.model
-        encode = model.base_model.get_image_features
-        wanted = inspect.signature(encode).parameters
-        inputs = {
-            name: value.to(model.device, model.dtype if value.is_floating_point() else None)
-            for name, value in pixel_inputs.items()
-            if name in wanted
-        }
+    def _encode(self, inputs: dict[str, torch.Tensor]) -> Any:
+        encode = self._checkpoint.model.base_model.get_image_features
         return joined_features([encode(**part, return_dict=True) for part in self._split(inputs)])
 
     def _split(self, inputs: dict[str, torch.Tensor]) -> list[dict[str, torch.Tensor]]:
@@ -111,7 +104,9 @@ class Vision:
         tokens = tokens[tokens.index(tokenizer.eos_token_id) :]
         runs = groupby(tokens, lambda token: token == tokenizer.eos_token_id)
         per_image = [list(run) for is_separator, run in runs if not is_separator]
-        return Picture(digests, per_image, inputs.get("image_grid_thw"), dict(inputs))
+        wanted = inspect.signature(self._checkpoint.model.base_model.get_image_features).parameters
+        pixel_inputs = self._checkpoint.place({key: inputs[key] for key in inputs if key in wanted})
+        return Picture(digests, per_image, inputs.get("image_grid_thw"), pixel_inputs)
 
 
 def sized_pixels(

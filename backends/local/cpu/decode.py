@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -18,6 +20,8 @@ from tts_graph.backends.local.cpu.vectors import (
     loop,
     scratch,
 )
+
+_BLOCK = 4 * LANES  # tokens between two corrections of the running softmax
 
 
 def decode_attention(plan: DecodePlan, heads: Heads) -> Tensor:
@@ -85,76 +89,153 @@ def _attend(
     size: int,
     scale: float,
 ) -> None:
-    """A running softmax over blocks of 16 tokens, for all the queries of one key head at once."""
-    lanes = range(0, size, LANES)
-    partial_scores, weights = scratch(group * LANES * LANES), scratch(group * LANES)
+    """A running softmax over blocks of tokens, for all the queries of one key head at once."""
+    paired = is_native(cache.dtype) and size % (2 * LANES) == 0
+    scores = [scratch(_BLOCK) for _ in range(group)]
+    weights = [Pointer(line.ir, torch.bfloat16) if paired else line for line in scores]
     # Head by head, so that the prefix which rows share stays in the processor's cache.
     for task in team.claim(entries * key_heads):
         head, entry = task // entries, task % entries
-        keys = cache + head * slots * size
-        values = keys + slots * (key_heads * size)
-        seen, length = context + (starts + entry).item(), (lengths + entry).item()
-        first_query = (entry * key_heads + head) * (group * size)
-        peaks = [Variable(Vector.of(-math.inf)) for _ in range(group)]
-        totals = [Variable(Vector.of(0)) for _ in range(group)]
-        sums = [[Variable(Vector.of(0)) for _ in lanes] for _ in range(group)]
-        for block in loop((length - window).at_least(0), length, LANES):
-            count = (length - block).at_most(LANES)
-            queries = [_operands(query + first_query + q * size, size) for q in range(group)]
-            for token in loop(0, count):
-                upcoming = (seen + (block + token + LANES).at_most(length - 1)).item() * size
-                for line in range(0, size, 64 // cache.dtype.itemsize):
-                    (keys + upcoming + line).prefetch()
-                    (values + upcoming + line).prefetch()
-                key = _operands(keys + (seen + block + token).item() * size, size)
-                for q in range(group):
-                    products = _products(queries[q], key, paired=len(key) < len(lanes))
-                    (partial_scores + (token + q * LANES) * LANES).store(products)
-            for q in range(group):
-                parts = [(partial_scores + (q * LANES + t) * LANES).load() for t in range(LANES)]
-                scores = (_lane_sums(parts) * scale).first(count, -math.inf)
-                peak = peaks[q].value.at_least(scores.max())
-                fade, weight = (peaks[q].value - peak).exp(), (scores - peak).exp()
-                (weights + q * LANES).store(weight)
-                peaks[q].value = peak
-                totals[q].value = weight.plus_product(totals[q].value, fade)
-                for total in sums[q]:
-                    total.value *= fade
-            for token in loop(0, count):
-                value = values + (seen + block + token).item() * size
-                parts = [(value + lane).load() for lane in lanes]
-                for q in range(group):
-                    weight = (weights + token + q * LANES).splat()
-                    for total, part in zip(sums[q], parts, strict=True):
-                        total.value = total.value.plus_product(weight, part)
-        for q in range(group):
-            norm = totals[q].value.sum()
-            for lane, total in zip(lanes, sums[q], strict=True):
-                (out + first_query + (q * size + lane)).store(total.value / norm)
+        length = (lengths + entry).item()
+        seen = _Seen(
+            keys=cache + head * slots * size,
+            values=cache + (head + key_heads) * slots * size,
+            slots=context + (starts + entry).item(),
+            length=length,
+            size=size,
+            paired=paired,
+        )
+        offsets = [((entry * key_heads + head) * group + q) * size for q in range(group)]
+        softmaxes = [_Softmax(size) for _ in range(group)]
+        for block in loop((length - window).at_least(0), length, _BLOCK):
+            count = (length - block).at_most(_BLOCK)
+            seen.score(block, count, [query + offset for offset in offsets], scores)
+            for softmax, line, target in zip(softmaxes, scores, weights, strict=True):
+                softmax.weigh(line, count, scale, target)
+            seen.add_values(block, count, weights, [softmax.sums for softmax in softmaxes])
+        for softmax, offset in zip(softmaxes, offsets, strict=True):
+            means = softmax.means()
+            for place, mean in enumerate(_in_order(means) if paired else means):
+                (out + offset + place * LANES).store(mean)
 
 
-def _operands(start: Pointer, size: int) -> list[Vector]:
-    """A head's numbers, in pairs where the processor can multiply them so."""
-    if is_native(start.dtype) and size % (2 * LANES) == 0:
-        start, size = start.as_pairs(), size // 2
-    return [(start + lane).load() for lane in range(0, size, LANES)]
+class _Softmax:
+    """One query's highest score so far, and its sums of weights and of weighted values."""
+
+    def __init__(self, size: int) -> None:
+        self.peak = Variable(Vector.of(-math.inf))
+        self.total = Variable(Vector.of(0))
+        self.sums = [Variable(Vector.of(0)) for _ in range(size // LANES)]
+
+    def weigh(self, line: Pointer, count: Int, scale: float, weights: Pointer) -> None:
+        """Turn a block's scores into weights, and fade the sums if the peak has risen."""
+        lanes = range(0, _BLOCK, LANES)
+        scores = [((line + lane).load() * scale).first(count - lane, -math.inf) for lane in lanes]
+        peak = self.peak.value.at_least(reduce(Vector.at_least, scores).max())
+        fade = (self.peak.value - peak).exp()
+        self.peak.value = peak
+        for total in (self.total, *self.sums):
+            total.value *= fade
+        for lane, score in zip(lanes, scores, strict=True):
+            weight = (score - peak).exp().rounded(weights.dtype)
+            self.total.value += weight
+            (weights + lane).store(weight)
+
+    def means(self) -> list[Vector]:
+        norm = self.total.value.sum()
+        return [total.value / norm for total in self.sums]
 
 
-def _products(a: Sequence[Vector], b: Sequence[Vector], paired: bool) -> Vector:
-    total = Vector.of(0)
-    for x, y in zip(a, b, strict=True):
-        total = total.plus_pair_products(x, y) if paired else total.plus_product(x, y)
-    return total
+@dataclass(frozen=True)
+class _Seen:
+    """One head's keys and values of the tokens that an entry sees."""
+
+    keys: Pointer
+    values: Pointer
+    slots: Pointer
+    length: Int
+    size: int
+    paired: bool  # whether the processor multiplies these numbers two at a time
+
+    def score(
+        self, block: Int, count: Int, queries: Sequence[Pointer], scores: Sequence[Pointer]
+    ) -> None:
+        operands = [self._load(query) for query in queries]
+
+        def lane_sums(first: Int, tokens: int) -> list[Vector]:
+            """For each query, these tokens' products, folded into one vector."""
+            if tokens == 1:
+                offset = self._offset(first)
+                self._prefetch(self.values + offset)
+                key = self._load(self.keys + offset)
+                return [self._products(query, key) for query in operands]
+            halves = (lane_sums(first + start, tokens // 2) for start in (0, tokens // 2))
+            return [_fold(a, b, 1 if tokens <= 4 else 4) for a, b in zip(*halves, strict=True)]
+
+        for first in loop(0, count, LANES):
+            for line, sums in zip(scores, lane_sums(block + first, LANES), strict=True):
+                (line + first).store(sums)
+
+    def add_values(
+        self,
+        block: Int,
+        count: Int,
+        weights: Sequence[Pointer],
+        sums: Sequence[Sequence[Variable[Vector]]],
+    ) -> None:
+        together = 2 if self.paired else 1
+        for first in loop(0, count, together):
+            tokens = [block + first + step for step in range(together)]
+            for token in tokens:
+                self._prefetch(self.keys + self._offset(token + _BLOCK))
+            rows = [self._load(self.values + self._offset(token)) for token in tokens]
+            parts = _interleaved(*rows) if self.paired else rows[0]
+            for line, totals in zip(weights, sums, strict=True):
+                weight = (line + first).splat()
+                for total, part in zip(totals, parts, strict=True):
+                    total.value = self._plus_product(total.value, weight, part)
+
+    def _offset(self, token: Int) -> Int:
+        """The last token stands in for those past the end, whose weights are nothing."""
+        return (self.slots + token.at_most(self.length - 1)).item() * self.size
+
+    def _prefetch(self, head: Pointer) -> None:
+        for line in range(0, self.size, 64 // head.dtype.itemsize):
+            (head + line).prefetch()
+
+    def _load(self, head: Pointer) -> list[Vector]:
+        start, size = (head.as_pairs(), self.size // 2) if self.paired else (head, self.size)
+        return [(start + lane).load() for lane in range(0, size, LANES)]
+
+    def _plus_product(self, total: Vector, a: Vector, b: Vector) -> Vector:
+        return total.plus_pair_products(a, b) if self.paired else total.plus_product(a, b)
+
+    def _products(self, a: Sequence[Vector], b: Sequence[Vector]) -> Vector:
+        total = Vector.of(0)
+        for x, y in zip(a, b, strict=True):
+            total = self._plus_product(total, x, y)
+        return total
 
 
-def _lane_sums(vectors: Sequence[Vector]) -> Vector:
-    """One vector whose i-th lane is the sum of the i-th vector's lanes."""
-    width = LANES // 2
-    while width:
-        # The lanes of a that have this bit clear fold into themselves, and those of b beside them.
-        low = [lane if not lane & width else LANES + lane - width for lane in range(LANES)]
-        high = [lane + width for lane in low]
-        pairs = zip(vectors[:width], vectors[width:], strict=True)
-        vectors = [a.shuffle(b, low) + a.shuffle(b, high) for a, b in pairs]
-        width //= 2
-    return vectors[0]
+def _fold(a: Vector, b: Vector, run: int) -> Vector:
+    """Add neighbouring runs of lanes. Of each four runs, a's two sums come first and then b's."""
+    left = [
+        start + source + pair + lane
+        for start in range(0, LANES, 4 * run)
+        for source in (0, LANES)
+        for pair in (0, 2 * run)
+        for lane in range(run)
+    ]
+    return a.shuffle(b, left) + a.shuffle(b, [lane + run for lane in left])
+
+
+def _interleaved(first: Sequence[Vector], second: Sequence[Vector]) -> list[Vector]:
+    """Two tokens' values, with each dimension's two numbers in one lane."""
+    return [part for a, b in zip(first, second, strict=True) for part in a.interleaved_with(b)]
+
+
+def _in_order(parts: Sequence[Vector]) -> list[Vector]:
+    """Undo the order of dimensions that `_interleaved` leaves."""
+    lanes = [lane % 4 + lane // 8 * 4 + lane // 4 % 2 * LANES for lane in range(2 * LANES)]
+    pairs = zip(parts[::2], parts[1::2], strict=True)
+    return [a.shuffle(b, half) for a, b in pairs for half in (lanes[:LANES], lanes[LANES:])]

@@ -1,6 +1,5 @@
 """Swaps a stock model's linear layers, norms and vision attention for the CPU kernels."""
 
-import ctypes
 from typing import Any
 
 import numpy as np
@@ -48,7 +47,6 @@ class TanhGELU(nn.Module):
 
 
 def accelerate(model: Any) -> None:
-    _keep_freed_memory()
     _pack_linear_layers(model)
     for name, module in list(model.named_modules()):
         if type(module).__name__ == "GELUTanh":
@@ -61,13 +59,6 @@ def accelerate(model: Any) -> None:
     vision = getattr(model.config, "vision_config", None)
     if vision and vision._attn_implementation == "sdpa" and matmul.is_native(model.dtype):
         model.set_attn_implementation({"vision_config": prefill.VISION_ATTENTION})
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each layer's freed tensors back to the system, and the next faults them in."""
-    top_pad, mmap_threshold = -2, -3  # the numbers of these settings in malloc.h
-    ctypes.CDLL(None).mallopt(top_pad, 64 * 2**20)
-    ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
 def _pack_linear_layers(model: Any) -> None:

@@ -170,6 +170,17 @@ class Vector:
             emit.bitcast(emit.or_(emit.lshr(self.bits(), _words(16)), other.bits()), _FLOATS)
         )
 
+    def interleaved_with(self, other: "Vector") -> list["Vector"]:
+        """Pair each of 32 bfloat16 numbers with its match in `other`.
+
+        The first result has numbers 0-3, 8-11 and so on, since that order takes one instruction.
+        """
+        emit, halves = builder.get(), ir.VectorType(ir.IntType(16), 2 * LANES)
+        sources = [emit.bitcast(vector.ir, halves) for vector in (self, other)]
+        low = [n + side for n in range(2 * LANES) if n % 8 < 4 for side in (0, 2 * LANES)]
+        orders = (ir.VectorType(I32, 2 * LANES)([n + start for n in low]) for start in (0, 4))
+        return [Vector(emit.bitcast(emit.shuffle_vector(*sources, o), _FLOATS)) for o in orders]
+
     def bits(self) -> Any:
         return builder.get().bitcast(self.ir, _WORDS)
 
