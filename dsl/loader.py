@@ -33,7 +33,8 @@ def _unreadable(name: str, reason: ValueError) -> str:
     if not is_path(name):
         if _lacks_suffix(name, Path()):
             return f"unknown strategy; for the file, write '{name}.yaml'"
-        return f"unknown strategy{suggest(name, bundled_strategies())}"
+        hint = suggest(name, bundled_strategies()) or "; 'tts-graph list' shows the bundled ones"
+        return f"unknown strategy{hint}"
     stem = Path(name).stem
     hint = f"; the bundled strategy is called '{stem}'" if find_bundled(stem) else ""
     return f"this {reason}{hint if 'not exist' in str(reason) else ''}"

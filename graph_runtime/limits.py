@@ -14,7 +14,9 @@ DEFAULT_CALLS = 2000
 STEPS_PER_CALL = 25
 # The limits on one template do not bound a loop of them, so prompts and values are counted too.
 BYTES_PER_CALL = 128_000
-TEMPLATE_STEPS_PER_CALL = 10_000
+TEMPLATE_STEPS_PER_CALL = 250
+# Each call made adds a tenth to the templates' steps, so that only a loop without calls has few.
+MAX_TEMPLATE_GROWTH = 40
 
 
 class LimitError(TtsGraphError):
@@ -56,7 +58,7 @@ class Budget:
         self._bytes = 0
         self._max_bytes = BYTES_PER_CALL * max(limits.calls, DEFAULT_CALLS)
         self._work = 0
-        self._max_template_steps = TEMPLATE_STEPS_PER_CALL * max(limits.calls, DEFAULT_CALLS)
+        self._first_template_steps = TEMPLATE_STEPS_PER_CALL * max(limits.calls, DEFAULT_CALLS)
         self._started = time.perf_counter()
 
     @property
@@ -89,8 +91,9 @@ class Budget:
 
     def spend_work(self, work: int, node: str) -> None:
         self._work += work
-        if self._work > self._max_template_steps * STEP_COST:
-            raise _outgrown(node, f"{self._max_template_steps:,} steps in templates")
+        allowed = round(self._first_template_steps * min(1 + self._calls / 10, MAX_TEMPLATE_GROWTH))
+        if self._work > allowed * STEP_COST:
+            raise _outgrown(node, f"{allowed:,} steps in templates")
 
     def check(self, node: str) -> None:
         """For work that never waits, which neither a timer nor a sibling's failure can stop."""

@@ -32,7 +32,7 @@ def evaluate(
     base_url: str | None = None,
     device: str | None = None,
     limits: Limits | None = None,
-    concurrency: int = DEFAULT_CONCURRENCY,
+    concurrency: int | None = None,
     workers: int | None = None,
     ray_address: str | None = None,
     gpus_per_worker: float | None = None,
@@ -53,7 +53,8 @@ def evaluate(
         base_url: An OpenAI-style server that has the named models.
         device: Where the named models' weights go.
         limits: The most calls, tokens and seconds that one strategy may use on one question.
-        concurrency: How many calls to keep in flight for each engine.
+        concurrency: How many calls to keep in flight: by default 320 for each engine, and 32
+            for a server.
         workers: How many engines to run on Ray.
         ray_address: A running Ray cluster. By default, workers run on this machine.
         gpus_per_worker: By default 1, if there are any.
@@ -70,7 +71,12 @@ def evaluate(
     roles = used_roles(plan.roles, load_strategies(plan.strategies))
     plan = plan.model_copy(update={"roles": roles})
     new_loader = functools.partial(
-        ModelLoader, base_url=base_url, device=device, dtype=plan.dtype, image_size=plan.image_size
+        ModelLoader,
+        base_url=base_url,
+        device=device,
+        dtype=plan.dtype,
+        image_size=plan.image_size,
+        requests_at_once=concurrency,
     )
     new_loader()  # which refuses options that do not go together
     uses_ray = workers is not None or ray_address is not None
@@ -88,12 +94,13 @@ def evaluate(
         else:
             yield ThisProcess(new_loader)
 
-    controls = Controls(limits, concurrency, on_status, analysis or Procedure())
+    in_flight = concurrency or DEFAULT_CONCURRENCY
+    controls = Controls(limits, in_flight, on_status, analysis or Procedure())
     return run_experiment(plan, out, open_host, controls)
 
 
 def _check_options(concurrency: object, analysis: object) -> None:
-    if not (isinstance(concurrency, int) and concurrency >= 1):
+    if concurrency is not None and not (isinstance(concurrency, int) and concurrency >= 1):
         raise TtsGraphError(f"concurrency must be at least 1, not {concurrency!r}")
     if not isinstance(analysis, Procedure | None):
         raise TtsGraphError(f"analysis must be an analysis, such as KvDrop(), not {analysis!r}")

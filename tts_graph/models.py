@@ -28,6 +28,7 @@ class ModelLoader:
         device: str | None = None,
         dtype: str | None = None,
         image_size: int | None = None,
+        requests_at_once: int | None = None,
     ) -> None:
         if base_url and (device or dtype):
             raise BackendError("--device and --dtype are for local weights, not for --base-url")
@@ -35,6 +36,7 @@ class ModelLoader:
         self._device = device
         self._dtype = dtype
         self._image_size = image_size
+        self._requests_at_once = requests_at_once
         self._loaded: dict[str | None, Backend] = {}
 
     def backend(self, model: Model) -> Backend:
@@ -55,9 +57,14 @@ class ModelLoader:
             return _local_model(name, self._device, self._dtype, self._image_size)
         if name is None:
             raise BackendError("--base-url needs --model, the name that the server knows it by")
-        from tts_graph.backends.remote import RemoteModel
+        from tts_graph.backends.remote.model import DEFAULT_REQUESTS, RemoteModel
 
-        return RemoteModel(name, base_url=self._base_url, image_size=self._image_size)
+        return RemoteModel(
+            name,
+            base_url=self._base_url,
+            image_size=self._image_size,
+            max_concurrency=self._requests_at_once or DEFAULT_REQUESTS,
+        )
 
 
 def _local_model(

@@ -53,9 +53,11 @@ class Checkpoint:
 def read_checkpoint(
     name: str, device: DeviceMap, dtype: torch.dtype, image_size: int | None, revision: str | None
 ) -> Checkpoint:
+    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+        raise BackendError(f"cannot load the model {name}: there is no such folder")
     source = {"revision": revision, "trust_remote_code": False}
     try:
-        with _library_quiet():
+        with library_quiet():
             config = transformers.AutoConfig.from_pretrained(name, **source)
             sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
             processor = transformers.AutoProcessor.from_pretrained(name, **source) if sees else None
@@ -102,7 +104,7 @@ def _revision(name: str, wanted: str | None) -> str:
 
 
 @contextmanager
-def _library_quiet() -> Iterator[None]:
+def library_quiet() -> Iterator[None]:
     """Keep transformers' remarks on other people's config files off the user's terminal."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()

@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 _PREFILL_TEST = Request((Message("user", "Say hello."),), prefill="Well", max_tokens=1)
 
+DEFAULT_REQUESTS = 32
+
 
 class RemoteModel(Backend):
     """The model `name` on the server at `base_url`. Nothing is sent before the first call.
@@ -46,7 +48,7 @@ class RemoteModel(Backend):
         image_size: int | None = None,
         server: str | None = None,
         api_key_env: str | None = None,
-        max_concurrency: int = 32,
+        max_concurrency: int = DEFAULT_REQUESTS,
         timeout: float = 600.0,
         max_retries: int = 4,
         logprobs: bool = True,

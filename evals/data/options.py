@@ -12,6 +12,7 @@ from tts_graph.evals.data.records import (
     loose_spelling,
     without_point,
 )
+from tts_graph.graph_runtime.answers import without_labels
 
 Choices = tuple[str, ...]
 """Lettered from A by position. An empty string is a gap that keeps later letters in place."""
@@ -132,12 +133,12 @@ def _split_cell(value: object) -> Sequence[str]:
     if (items := as_list(value)) is not None:
         if any(isinstance(item, list | dict) for item in items):
             raise RowError("each option must be text, not a list or an object")
-        return _without_labels([as_text(item) for item in items])
+        return without_labels([as_text(item) for item in items])
     text = as_text(value)
     separator = next((mark for mark in "|\n" if mark in text), ";")
     if separator != "|" and len(labelled := _split_labelled(text)) > 1:
         return labelled
-    return _without_labels([part.strip() for part in text.split(separator)])
+    return without_labels([part.strip() for part in text.split(separator)])
 
 
 def _split_labelled(text: str) -> Choices:
@@ -162,10 +163,3 @@ def _cut(text: str, labels: Sequence[re.Match[str]]) -> Choices:
     return tuple(
         options.get(letter, "") for letter in LETTERS if letter <= max(options, default="")
     )
-
-
-def _without_labels(options: list[str]) -> list[str]:
-    matches = [match for option in options if (match := _LABELLED.fullmatch(option))]
-    if [match[1] for match in matches] == list(LETTERS[: len(options)]):
-        return [match[2] for match in matches]
-    return options

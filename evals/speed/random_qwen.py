@@ -7,6 +7,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from tts_graph.backends.local.checkpoint import library_quiet
+
 _MARKERS = {
     "vision_start_token_id": "<|vision_start|>",
     "vision_end_token_id": "<|vision_end|>",
@@ -66,7 +68,8 @@ def save_random_qwen(folder: Path, device: str) -> str:
     torch.manual_seed(0)
     with torch.device(device):
         model = transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16)
-    model.save_pretrained(folder)
+    with library_quiet():
+        model.save_pretrained(folder)
     return str(folder)
 
 

@@ -66,6 +66,7 @@ LARGE = "\"{{ 'x' * 900000 }}{{ item }}\""
     ],
 )
 def test_many_large_renderings_are_stopped_before_they_fill_memory(ask, write, node, monkeypatch):
+    monkeypatch.setattr("tts_graph.graph_runtime.limits.TEMPLATE_STEPS_PER_CALL", 10_000)
     monkeypatch.setattr("tts_graph.graph_runtime.limits.BYTES_PER_CALL", 10_000)
     write("nodes: {a: {type: value, of: 9}}\noutput: \"{{ 'x' * 100000 * a }}\"", "large")
     tracemalloc.start()
@@ -83,6 +84,13 @@ def test_an_output_cannot_print_one_reply_without_end(ask):
             'nodes: {a: {type: cot}}\noutput: "{{ [a] * 5000 }}"',
             ScriptedModel("x" * 60_000 + ANSWER),
         )
+
+
+def test_each_call_earns_steps_for_templates(ask, monkeypatch):
+    monkeypatch.setattr("tts_graph.graph_runtime.limits.TEMPLATE_STEPS_PER_CALL", 10)
+    model = ScriptedModel(ANSWER)
+    busy = '{type: sample, repeat: 30, prompt: "{{ range(300) | sort | length }}"}'
+    assert len(ask(f'nodes: {{a: {busy}}}\noutput: "{{{{ a }}}}"', model)["calls"]) == 30
 
 
 def test_a_loop_of_busy_templates_is_stopped(ask, monkeypatch):

@@ -1,5 +1,7 @@
 """What the commands write to standard error while they work."""
 
+import os
+import subprocess
 import sys
 import warnings
 
@@ -45,3 +47,9 @@ def test_a_download_has_the_terminal_to_itself(monkeypatch):
             progress.update(status)
             is_free.append(sys.stderr is own)
     assert [*is_free, sys.stderr is own] == [True, False, True, False, True]
+
+
+def test_text_that_the_outputs_encoding_lacks_is_escaped():
+    command = [sys.executable, "-m", "tts_graph", "run", "cot", "--dry-run", "--question=Déjà 猫?"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "Déjà \\u732b?" in printed.decode("cp1252")

@@ -1,5 +1,7 @@
 """The `tts-graph` command."""
 
+import io
+import sys
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -89,4 +91,7 @@ def _before_any_command(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A model can write what the output's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="tts-graph")

@@ -77,7 +77,7 @@ def evaluate(
     ] = False,
     concurrency: Annotated[
         int | None,
-        _running(metavar="N", min=1, help="Calls in flight for each engine. Default: 320."),
+        _running(metavar="N", min=1, help="Calls in flight. Default: 320; for a server, 32."),
     ] = None,
     workers: Annotated[
         int | None, _running(metavar="N", min=1, help="Run this many engines, on Ray.")

@@ -148,3 +148,8 @@ def test_wrong_options_are_named(tiny, options, message):
 def test_a_folder_that_is_no_model_is_named(tmp_path):
     with pytest.raises(BackendError, match="cannot load the model"):
         LocalModel(str(tmp_path))
+
+
+def test_a_missing_folder_is_not_taken_for_a_hub_id():
+    with pytest.raises(BackendError, match="no such folder"):
+        LocalModel("./no-such-model")

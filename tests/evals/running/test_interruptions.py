@@ -79,3 +79,16 @@ def test_a_full_disk_stops_the_run_and_it_resumes(tmp_path, out):
     assert 0 < saved < 40 and len(model.requests) <= saved + 2
     summary = evaluate("cot", data, out=out, model=model)
     assert (summary.generated_calls, summary.results[0].correct) == (40 - saved, 20)
+
+
+def test_a_server_gets_as_many_calls_at_once_as_were_asked_for(server, tmp_path, out):
+    together = threading.Barrier(40, timeout=60)
+
+    def respond(body):
+        together.wait()
+        return Reply(["A"])
+
+    server.respond = respond
+    data = write_rows(tmp_path, 40, "forty.jsonl")
+    evaluate("baseline", data, out=out, model="m", base_url=server.url, concurrency=40)
+    assert shown(out) == {"baseline": ["A"] * 40}
