@@ -52,7 +52,7 @@ class Batch:
 class Decoder:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._context = torch.zeros(2**18, dtype=torch.int32, device=runner.device)
+        self._context = torch.zeros(2**20, dtype=torch.int32, device=runner.device)
         self._buckets: dict[int, _Bucket] = {}
 
     def forget_recordings(self) -> None:

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from tts_graph.backends.local.devices import spare_bytes
 
-_FIRST_SIZE = 4096
+# Growing ends the recorded decode steps, so most jobs should never need to.
+_FIRST_BYTES = 2**30
 
 
 class StoreFullError(MemoryError):
@@ -19,7 +20,7 @@ class StoreFullError(MemoryError):
 class KVStore:
     """One tensor a layer, of shape (2, key heads, slots, head size), on that layer's device.
 
-    It grows with the work, so that a small job takes little memory and models can share a GPU.
+    It grows with the work, so that several models can share a device.
     """
 
     def __init__(self) -> None:
@@ -34,21 +35,26 @@ class KVStore:
 
     def capacity(self, budget: int | None) -> int:
         """How many tokens fit in `budget` bytes, or else in what each device can spare."""
-        token_bytes: Counter[torch.device] = Counter()
-        for layer in self._layers.values():
-            token_bytes[layer.device] += layer[:, :, 0].numel() * layer.element_size()
+        token_bytes = self._token_bytes()
         if budget is not None:
             return budget // token_bytes.total()
         return min(spare_bytes(device) // size for device, size in token_bytes.items())
 
     def grow(self, needed: int, most: int) -> None:
-        size = min(most, max(_FIRST_SIZE, 2 * self.size, needed))
+        first_size = _FIRST_BYTES // self._token_bytes().total()
+        size = min(most, max(first_size, 2 * self.size, needed))
         try:
             self._resize(size)
         except (torch.OutOfMemoryError, OSError) as error:
             self._resize(self.size)
             raise StoreFullError(f"no memory for a cache of {size:,} tokens") from error
         self.size = size
+
+    def _token_bytes(self) -> Counter[torch.device]:
+        token_bytes: Counter[torch.device] = Counter()
+        for layer in self._layers.values():
+            token_bytes[layer.device] += layer[:, :, 0].numel() * layer.element_size()
+        return token_bytes
 
     def _resize(self, size: int) -> None:
         for index, old in self._layers.items():

@@ -215,6 +215,16 @@ def test_the_batch_grows_back_after_one_failure(load, monkeypatch):
     assert (sizes[0], sizes[1], max(sizes[2:])) == (4, 2, 4)
 
 
+def test_a_cache_that_grows_under_recorded_steps_changes_nothing(load, monkeypatch):
+    requests = samples(ask("What is it?", noise(1), min_tokens=60, max_tokens=60), 4)
+    expected = engine_tokens(load(), requests)
+    monkeypatch.setattr(kv_store, "_FIRST_BYTES", 1)
+    model = load()
+    growths = spy(monkeypatch, model.engine.runner.kv_store, "grow")
+    assert engine_tokens(model, requests) == expected
+    assert len(growths) > 2
+
+
 def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch):
     requests = [ask(f"{number} " * 200, max_tokens=3) for number in range(15)]
     expected = engine_tokens(load(), requests)
@@ -226,6 +236,7 @@ def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch):
         return zeros(like, shape)
 
     monkeypatch.setattr(kv_store, "_zeros", small_device)
+    monkeypatch.setattr(kv_store, "_FIRST_BYTES", int(cache_gb(4096) * 2**30))
     model = load()
     assert engine_tokens(model, requests) == expected
     assert model.engine.tree.capacity == 4095
