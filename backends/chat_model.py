@@ -12,9 +12,9 @@ from langchain_core.messages import AIMessage
 from pydantic import SecretStr
 
 from tts_graph.backends.base import Backend, BackendError, Completion, Request, Scores, TextListener
+from tts_graph.backends.relay import relay
 from tts_graph.backends.remote.dialects import SEED_RANGE, chat_message, refuse_unsupported
 from tts_graph.backends.remote.endpoint import public_url, redact, url_secrets
-from tts_graph.backends.remote.relay import relay
 from tts_graph.backends.remote.reply import ReplyReader
 from tts_graph.backends.remote.sampling_watch import SamplingWatch
 from tts_graph.backends.remote.settings import require_positive, settings_digest

@@ -2,13 +2,13 @@
 
 import asyncio
 import concurrent.futures
-import functools
-import os
 import queue
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
+
+from tts_graph.backends.relay import BackgroundLoop
 
 T = TypeVar("T")
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 Producer = Callable[[Callable[[T], None]], Coroutine[Any, Any, None]]
 
 _END: Any = object()
-_starting_loop = threading.Lock()
+_LOOP = BackgroundLoop("tts-graph-loop")
 
 
 async def together(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
@@ -53,7 +53,7 @@ async def produced(produce: Producer[T]) -> AsyncGenerator[T, None]:
 def produced_blocking(produce: Producer[T]) -> Iterator[T]:
     """As `produced`, for a thread."""
     items: queue.SimpleQueue[T] = queue.SimpleQueue()
-    future = _in_background(produce(items.put))
+    future = _LOOP.submit(produce(items.put))
     future.add_done_callback(lambda _: items.put(_END))
     try:
         while (item := items.get()) is not _END:
@@ -80,7 +80,7 @@ class BlockingGroup:
             if self._failure:
                 coroutine.close()
                 raise self._failure
-            future = _in_background(coroutine)
+            future = _LOOP.submit(coroutine)
             self._futures.append(future)
         try:
             return future.result()
@@ -95,20 +95,3 @@ class BlockingGroup:
             for future in self._futures:
                 future.cancel()
             return self._failure
-
-
-def _in_background(coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
-    with _starting_loop:
-        loop = _background_loop()
-    return asyncio.run_coroutine_threadsafe(coroutine, loop)
-
-
-@functools.cache
-def _background_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="tts-graph-loop", daemon=True).start()
-    return loop
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_background_loop.cache_clear)

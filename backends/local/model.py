@@ -1,14 +1,14 @@
 """LocalModel: weights on this machine, behind the backend interface."""
 
 import asyncio
-import contextvars
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from tts_graph.backends.base import Backend, Completion, Request, Scores, TextListener
 from tts_graph.backends.local.devices import DeviceMap
 from tts_graph.backends.local.loading import load_engine
 from tts_graph.backends.local.row import Row
 from tts_graph.backends.option_scores import Spelling, exclusive_logprobs
+from tts_graph.backends.relay import relay
 
 
 class LocalModel(Backend):
@@ -45,8 +45,7 @@ class LocalModel(Backend):
         return self.engine.checkpoint.identity
 
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
-        row = Row(request, on_text=_on_this_loop(on_text) if on_text else None)
-        return await asyncio.wrap_future(self.engine.submit(row))
+        return await relay(lambda send: self.engine.submit(Row(request, on_text=send)), on_text)
 
     async def score(self, request: Request, options: Sequence[str]) -> Scores:
         split = self.engine.thread.submit(self.engine.chat.split_options, request, options)
@@ -65,8 +64,3 @@ class LocalModel(Backend):
             prompt_tokens=scored[0].prompt_tokens,
             completion_tokens=sum(map(len, endings)),
         )
-
-
-def _on_this_loop(listener: TextListener) -> Callable[[str], object]:
-    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-    return lambda text: loop.call_soon_threadsafe(listener, text, context=context)

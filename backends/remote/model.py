@@ -16,10 +16,11 @@ from tts_graph.backends.base import (
     Scores,
     TextListener,
 )
+from tts_graph.backends.relay import BackgroundLoop, relay
 from tts_graph.backends.remote import dialects, scoring
 from tts_graph.backends.remote.dialects import DIALECTS, Dialect, Json
 from tts_graph.backends.remote.endpoint import OPENAI_URL, find_endpoint
-from tts_graph.backends.remote.relay import Once, in_background, relay
+from tts_graph.backends.remote.once import Once
 from tts_graph.backends.remote.reply import ReplyReader
 from tts_graph.backends.remote.sampling_watch import SamplingWatch
 from tts_graph.backends.remote.settings import require_positive, settings_digest
@@ -29,6 +30,9 @@ T = TypeVar("T")
 _PREFILL_TEST = Request((Message("user", "Say hello."),), prefill="Well", max_tokens=1)
 
 DEFAULT_REQUESTS = 32
+
+# One loop owns every connection, since connections cannot change loops.
+_LOOP = BackgroundLoop("tts-graph-remote")
 
 
 class RemoteModel(Backend):
@@ -92,7 +96,7 @@ class RemoteModel(Backend):
         return identity
 
     async def generate(self, request: Request, on_text: TextListener | None = None) -> Completion:
-        completion = await relay(lambda send: in_background(self._generate(request, send)), on_text)
+        completion = await relay(lambda send: _LOOP.submit(self._generate(request, send)), on_text)
         self._watch.observe(request, completion)
         return completion
 
@@ -105,11 +109,11 @@ class RemoteModel(Backend):
             max_tokens=1,
             drop_images_after=request.drop_images_after,
         )
-        return await asyncio.wrap_future(in_background(self._score(prompt, options)))
+        return await asyncio.wrap_future(_LOOP.submit(self._score(prompt, options)))
 
     def close(self) -> None:
         """Close the connections that are kept open between calls. The model is unusable after."""
-        in_background(self._connection.close()).result()
+        _LOOP.submit(self._connection.close()).result()
 
     async def _generate(self, request: Request, on_text: TextListener | None) -> Completion:
         dialect, echo = await self._check(request)
