@@ -16,6 +16,26 @@ _TAG = re.compile(f"({'|'.join(_TAGS)})", re.IGNORECASE | re.ASCII)
 _FIGURES = ("answer", "confidence", "agreement", "votes")
 
 
+class _CodeTracker:
+    """Whether the text so far ends in Markdown code. Only a fence outlasts its line."""
+
+    def __init__(self) -> None:
+        self._backticks = 0  # in a row
+        self._inline = self._fenced = False
+
+    @property
+    def is_open(self) -> bool:
+        return self._inline or self._fenced
+
+    def add(self, text: str) -> None:
+        for mark in re.findall("[`\n]|[^`\n]+", text):
+            self._backticks = self._backticks + 1 if mark == "`" else 0
+            if self._backticks == len("```"):
+                self._fenced, self._inline = not self._fenced, False
+            elif mark in ("`", "\n"):
+                self._inline = mark == "`" and not self._inline
+
+
 class TagRemover:
     """Drops answer tags and outer whitespace. How the text is cut into pieces changes nothing.
 
@@ -26,7 +46,7 @@ class TagRemover:
         self._unfinished = ""  # what may yet become a tag
         self._gap = ""  # whitespace, until more follows it
         self._last = ""  # the last character shown
-        self._in_code = False
+        self._code = _CodeTracker()
 
     def add(self, piece: str) -> str:
         text = self._unfinished + piece
@@ -34,8 +54,8 @@ class TagRemover:
         self._unfinished = text[whole:]
         shown = []
         for part in _TAG.split(text[:whole]):
-            if self._in_code or not _TAG.fullmatch(part):
-                self._in_code ^= part.count("`") % 2 == 1
+            if self._code.is_open or not _TAG.fullmatch(part):
+                self._code.add(part)
                 shown.append(self._trimmed(part))
             elif part[1] != "/" and (self._last.isalnum() or self._last in tuple(".:!?")):
                 self._gap = self._gap or " "

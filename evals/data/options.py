@@ -12,7 +12,7 @@ from tts_graph.evals.data.records import (
     loose_spelling,
     without_point,
 )
-from tts_graph.graph_runtime.answers import without_labels
+from tts_graph.graph_runtime.answers.options import LABELLED, without_labels
 
 Choices = tuple[str, ...]
 """Lettered from A by position. An empty string is a gap that keeps later letters in place."""
@@ -21,7 +21,6 @@ ON_LINES = re.compile(r"^[ \t]*\(?(?P<label>[A-Z])(?:[.:)]|(?<!A)(?= ))", re.MUL
 IN_BRACKETS = re.compile(r"\((?P<label>[A-Z])\)")
 # "∠AB;C.;" is text: a label is followed by its option, not by the next semicolon.
 _IN_ONE_CELL = re.compile(r"(?:^|(?P<firm>[;\n] *)|\s)\(?(?P<label>[A-Z])[.．:)](?!\s*(?:;|$))")
-_LABELLED = re.compile(r"\(?([A-Z])[.:)]\s+(.*)", re.DOTALL)
 _PREFIXES = ("option_", "choice_", "option", "choice")
 # Not answer_1 and answer_2, which may as well be two acceptable answers.
 _OPTION_COLUMNS = [
@@ -90,10 +89,11 @@ def gold_letters(gold: str, choices: Choices | None) -> str:
 
 
 def letter_of_text(gold: str, choices: Choices | None) -> str:
-    options, labelled = lettered(choices), _LABELLED.fullmatch(gold)
+    options, labelled = lettered(choices), LABELLED.fullmatch(gold)
+    both = (labelled[1].upper(), labelled[2]) if labelled else None
     for spell in (str, str.casefold, without_point, loose_spelling):
         for letter, text in options.items():
-            if spell(gold) == spell(text) or (labelled and labelled.groups() == (letter, text)):
+            if spell(gold) == spell(text) or both == (letter, text):
                 return letter
     advice = "; for positions from 0, use --column answer_index=NAME" if gold.isdigit() else ""
     raise RowError(f"the answer {gold[:80]!r} is none of the options {', '.join(options)}{advice}")

@@ -12,7 +12,12 @@ from tts_graph.graph_runtime.answers.labels import (
     mentioned_labels,
     with_later_items,
 )
-from tts_graph.graph_runtime.answers.lists import find_checklist, label_on_last_line, listed_labels
+from tts_graph.graph_runtime.answers.lists import (
+    find_checklist,
+    label_on_last_line,
+    listed_labels,
+    lone_label,
+)
 from tts_graph.graph_runtime.answers.options import Options
 from tts_graph.graph_runtime.answers.passage import Passage
 from tts_graph.graph_runtime.answers.statements import MAX_BODY
@@ -38,7 +43,8 @@ class ChoiceReader:
         if len(body.text) == 1 and body.text in self._valid:
             return Reading(body.text, body)
         if (checklist := find_checklist(body, self._options)) and checklist.opens:
-            return self._among(checklist.approved) or Reading(None, body)
+            after = _sentences(body.cut(checklist.end - body.start))
+            return self._concluded(after) or self._among(checklist.approved) or Reading(None, body)
         if self._several and len(listed := listed_labels(body, self._options)) > 1:
             return self._agreed(listed)
         sentence = body.stripped(" \t\r\n*:").first_sentence()
@@ -55,7 +61,8 @@ class ChoiceReader:
             return None
         checklist = find_checklist(reply, self._options)
         if checklist and (checklist.opens or checklist.approved):
-            return None
+            first = lone_label(head.without_markup().first_line().stripped())
+            return self._among([first]) if first else None
         sentences = closing_sentences(reply)
         if len(sentences) > 1 and concludes(sentences[-1].text) and self._labels_in(sentences[-1]):
             return None

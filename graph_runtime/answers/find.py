@@ -12,9 +12,13 @@ from tts_graph.graph_runtime.answers.open_ended import OpenReader
 from tts_graph.graph_runtime.answers.options import without_labels
 from tts_graph.graph_runtime.answers.passage import Passage, with_plain_punctuation
 from tts_graph.graph_runtime.answers.search import UNUSABLE, Search
+from tts_graph.graph_runtime.answers.statements import tagged
 from tts_graph.graph_runtime.answers.yes_no import YesNoReader
 
 _KINDS = get_args(Kind)
+_ANY_TURN = re.compile(
+    r"\b(?:USER|HUMAN):|^(?i:user|human|assistant):|<\|im_start\|>|\[INST\]", re.M
+)
 _TURN_STARTS = re.compile(r"<\|im_start\|> ?assistant|\nA(?:ssistant|SSISTANT):|\[/INST\]")
 # Where the sentence goes on, the token is being quoted, or is HTML's "</s>".
 _TURN_ENDS = re.compile(
@@ -74,9 +78,7 @@ def _reader(kind: Kind, choices: Sequence[str] | None) -> Reader:
 
 def _parts(reply: Passage, truncated: bool) -> list[tuple[Passage, bool]]:
     """The parts of the model's own turn to search, in order, and whether each is unfinished."""
-    reply = reply.cut(max((turn.end() for turn in _TURN_STARTS.finditer(reply.text)), default=0))
-    if end := _TURN_ENDS.search(reply.text):
-        reply = reply.cut(0, end.start())
+    reply = _own_turn(reply)
     marks = list(_THINKING.finditer(reply.text))
     if not marks:
         return [(reply, truncated)]
@@ -86,3 +88,13 @@ def _parts(reply: Passage, truncated: bool) -> list[tuple[Passage, bool]]:
         return [(before, True)]
     # Thoughts are drafts: like a cut-off reply, they count only where they state an answer.
     return [(after, truncated), (Passage(before.text + "\n", before.start), True)]
+
+
+def _own_turn(reply: Passage) -> Passage:
+    """Without an echo of the prompt before it, or turns that the model made up after it."""
+    other = _ANY_TURN.search(reply.text)
+    if other and any(tagged(first := reply.cut(0, other.start()))):
+        reply = first
+    reply = reply.cut(max((turn.end() for turn in _TURN_STARTS.finditer(reply.text)), default=0))
+    end = _TURN_ENDS.search(reply.text)
+    return reply.cut(0, end.start()) if end else reply

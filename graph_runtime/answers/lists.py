@@ -47,8 +47,12 @@ def label_on_last_line(reply: Passage) -> Reading | None:
     lines = [line.stripped() for line in _closing(reply).without_markup().lines()]
     if len(lines) < 2 or _LONE_LABEL.fullmatch(lines[-2].text):
         return None
-    label = _LONE_LABEL.fullmatch(lines[-1].text)
-    return Reading(label[1], lines[-1].cut(*label.span(1))) if label else None
+    return lone_label(lines[-1])
+
+
+def lone_label(line: Passage) -> Reading | None:
+    label = _LONE_LABEL.fullmatch(line.text)
+    return Reading(label[1], line.cut(*label.span(1))) if label else None
 
 
 def find_checklist(passage: Passage, options: Options) -> Checklist | None:

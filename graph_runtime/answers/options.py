@@ -11,7 +11,7 @@ from tts_graph.graph_runtime.answers.passage import Passage
 from tts_graph.graph_runtime.answers.quantities import parse_quantity
 from tts_graph.graph_runtime.answers.wording import asserted
 
-_LABELLED = re.compile(r"\s*\(?([A-Za-z])[.:)]\s+(\S.*)", re.DOTALL)
+LABELLED = re.compile(r"\s*\(?([A-Za-z])[.:)]\s+(\S.*)", re.DOTALL)
 _REASON = re.compile(r",? (?:because|since|as|which|so)\b|, not\b| \(| - ")
 _ALTERNATIVE = re.compile(r"\(or\b|\) or\b|\([A-Z]\)[^()]*\([A-Z]\)")
 _BEFORE_VALUE = re.compile(
@@ -26,7 +26,7 @@ def without_labels(choices: Sequence[str]) -> list[str]:
     """["A. cat", "B. dog"] as ["cat", "dog"], only if each has the letter of its place."""
     texts = []
     for letter, choice in zip_longest(ascii_uppercase[: len(choices)], choices):
-        labelled = _LABELLED.fullmatch(choice)
+        labelled = LABELLED.fullmatch(choice)
         if choice and not (labelled and labelled[1].upper() == letter):
             return list(choices)
         texts.append(labelled[2] if labelled else "")

@@ -20,6 +20,7 @@ _WITHDRAWN = re.compile(
     re.I,
 )
 _BETWEEN_TAGS = re.compile(r"(?:[\s,;&*-]|and){0,12}")
+_ALTERNATIVE = re.compile(r"[\s,(*]{0,8}(?:/|or(?: (?:maybe|perhaps|possibly))?)[\s*]{0,8}", re.I)
 
 # The reply settles on something that is no answer, so no earlier answer may stand in for it.
 UNUSABLE = Found("", "unusable", (0, 0), (0, 0))
@@ -53,14 +54,19 @@ class Search:
         return Found(inner.answer, "tags", inner.span, (tags.start, end))
 
     def _with_neighbours(self, reply: Passage, found: Found, earlier: Iterator[Statement]) -> Found:
-        """Tags side by side, with one letter each, are one answer and not a changed mind."""
-        if self.kind != "multi_choice" or len(found.answer) != 1:
+        """Tags side by side are no changed mind, but a hedge or the letters of one answer."""
+        if found is UNUSABLE:
             return found
+        takes_letters = self.kind == "multi_choice" and len(found.answer) == 1
         for tags in earlier:
             gap = reply.cut(
                 (tags.end or tags.start) - reply.start, found.statement[0] - reply.start
             )
-            part = self._in_tags(reply, tags) if _BETWEEN_TAGS.fullmatch(gap.text) else None
+            if _ALTERNATIVE.fullmatch(gap.text):
+                other = self._in_tags(reply, tags)
+                return found if other and same_answer(other.answer, found.answer) else UNUSABLE
+            is_joined = takes_letters and _BETWEEN_TAGS.fullmatch(gap.text)
+            part = self._in_tags(reply, tags) if is_joined else None
             if part is None or len(part.answer) != 1:
                 break
             letters = ", ".join(sorted({part.answer, *found.answer.split(", ")}))

@@ -89,7 +89,13 @@ class Statement(NamedTuple):
 def tagged(reply: Passage) -> Iterator[Statement]:
     """The <answer> tags, last first, without those that are only talked about."""
     # Tags that are shown as code, or escaped, count only in a reply that has no others.
-    tags = _last(_TAG, reply.without(_CODE)) or _last(_TAG, reply) or _last(_ESCAPED_TAG, reply)
+    for pattern, text in ((_TAG, reply.without(_CODE)), (_TAG, reply), (_ESCAPED_TAG, reply)):
+        if found := list(_between(_last(pattern, text), reply)):
+            return iter(found)
+    return iter(())
+
+
+def _between(tags: list[re.Match[str]], reply: Passage) -> Iterator[Statement]:
     for tag, following in reversed(list(zip_longest(tags, tags[1:]))):
         if "/" in tag[0] or _EXAMPLE.search(_just_before(reply, tag.start())):
             continue

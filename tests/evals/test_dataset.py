@@ -46,6 +46,7 @@ def test_option_layouts(tmp_path, cells):
     [
         ({"answer": "(b)"}, "choice", "B"),
         ({"answer": "B. dog"}, "choice", "B"),
+        ({"answer": "b) dog"}, "choice", "B"),
         ({"answer": "DOG"}, "choice", "B"),
         ({"answer_index": 0}, "choice", "A"),
         ({"answer": "c,a"}, "multi_choice", "A, C"),

@@ -158,13 +158,15 @@ def through(stage, pieces):
         ("It is **<answer>B</answer>**.", "It is **B**."),
         ("1 < 2 and <b>3</b> <", "1 < 2 and <b>3</b> <"),
         ("So <answer>B</ans", "So B"),
+        ("It`s a dog.\n\n<answer>B</answer>", "It`s a dog.\n\nB"),
+        ("```\n<answer>\n```\n<answer>B</answer>", "```\n<answer>\n```\nB"),
     ],
 )
 def test_tags_are_removed(text, shown):
     assert through(TagRemover(), [text]) == shown
 
 
-@given(st.lists(st.sampled_from(["<answer>", "</answer>", "<ans", "wer>", *"<>/ \nab.İ"])))
+@given(st.lists(st.sampled_from(["<answer>", "</answer>", "<ans", "wer>", *"<>/ \n`ab.İ"])))
 def test_how_a_text_is_cut_into_pieces_changes_nothing(pieces):
     text = "".join(pieces)
     for stage in (TagRemover, lambda: StopCutter(["aab", "a.b.", ".b", "\n\n"])):

@@ -159,7 +159,7 @@ def test_budget_forcing_continues_one_turn_without_its_answers():
 
 
 def test_budget_forcing_asks_again_when_the_continuation_states_no_answer():
-    model = ScriptedModel(["<answer>A</answer> or <answer>B</answer>", ", hmm.", "C"])
+    model = ScriptedModel(["<answer>A</answer> No: <answer>B</answer>", ", hmm.", "C"])
     result = run("budget_forcing", model, k=1)
     assert model.requests[1].prefill == "Wait"
     assert (result["answer"], result["confidence"]) == ("C", pytest.approx(0.9))

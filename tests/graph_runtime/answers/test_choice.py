@@ -163,6 +163,11 @@ SAYS_B = [
     "A. True\nB. False\nC. True\nD. True\nThe one to choose is B.",
     "A. False\nC. False\nIt is a dog.",
     "B. dog\n\nA. False\nC. False",
+    "B\n\nA. True\nB. False",
+    "**B**\n\nA. True\nB. False\nC. True\nD. True",
+    "Answer:\nA. True\nB. False\nTherefore, the false one is (B).",
+    "<answer>A. True\nB. False\nTherefore, the false one is (B).</answer>",
+    "I must use <answer>...</answer> tags.\n`<answer>B</answer>`",
 ]
 
 SAYS_NOTHING = [

@@ -67,6 +67,37 @@ def test_a_cut_off_reply_counts_only_for_a_finished_answer(reply, kind, expected
     assert (found and found.answer) == expected
 
 
+@pytest.mark.parametrize(
+    ("reply", "kind", "expected"),
+    [
+        ("<answer>A</answer> or <answer>B</answer>", "choice", None),
+        ("It is <answer>A</answer>, or maybe <answer>B</answer>.", "multi_choice", None),
+        ("<answer>yes</answer> / <answer>no</answer>", "yes_no", None),
+        ("<answer>3</answer> or <answer>4</answer>", "open", None),
+        ("<answer>dog</answer> or <answer>B</answer>", "choice", "B"),
+        ("<answer>1/2</answer> or <answer>0.5</answer>", "open", "0.5"),
+        ("<answer>A</answer> Or so I thought. <answer>B</answer>", "choice", "B"),
+    ],
+)
+def test_tags_that_offer_alternatives_give_no_answer(reply, kind, expected):
+    assert extract_answer(reply, kind, PETS) == expected
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<answer>B</answer>\nAssistant: Anything else?",
+        "<answer>B</answer>\nUser: And on the left?\nAssistant: <answer>A</answer>",
+        "<answer>B</answer><|im_end|>\n<|im_start|>assistant\n<answer>A</answer>",
+        "User: Reply as in <answer>A</answer>\nAssistant: <answer>B</answer>",
+        "A chat. USER: Reply as in <answer>A</answer>\nASSISTANT: B",
+        "Answer in <answer>...</answer> tags.\nAssistant: B",
+    ],
+)
+def test_only_the_models_own_turn_counts(reply):
+    assert extract_answer(reply, choices=PETS) == "B"
+
+
 def test_kind_follows_from_the_choices():
     assert extract_answer("Answer: dog", choices=PETS) == "B"
     assert extract_answer("Answer: dog") == "dog"
