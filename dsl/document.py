@@ -16,8 +16,6 @@ from tts_graph.dsl.limits import MAX_NESTING, Allowance
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError
 from tts_graph.dsl.source import Source
 
-__all__ = ["Allowance", "DocumentReader", "Entry"]
-
 _CORE = "tag:yaml.org,2002:"
 _AS_WRITTEN = ("str", "timestamp", "value", "merge")
 _NEEDS_QUOTES = 'a value that starts with a template needs quotes, as in "{{ name }}"'

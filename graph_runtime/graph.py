@@ -16,7 +16,6 @@ from tts_graph.dsl.strategy import Strategy
 from tts_graph.graph_runtime.concurrency import BlockingGroup, together
 from tts_graph.graph_runtime.input_keys import check_input_keys
 from tts_graph.graph_runtime.nodes import Invocation, OutputNode, StrategyNode
-from tts_graph.graph_runtime.plan import make_plan
 from tts_graph.graph_runtime.run import Program, Run
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.graph_runtime.state import Input, Output, State
@@ -35,8 +34,7 @@ def compile_strategy(
     *,
     checkpointer: Checkpointer = None,
 ) -> "StrategyGraph":
-    program = Program(make_plan(strategy), strategy.bind(params or {}), setup)
-    return StrategyBuilder(program).compile(checkpointer)
+    return StrategyBuilder(Program.of(strategy, setup, params or {})).compile(checkpointer)
 
 
 class StrategyBuilder(StateGraph[State, Any, Input, Output]):

@@ -6,13 +6,14 @@ from typing import Any, Literal, cast
 
 from tts_graph.dsl.limits import reporting_work
 from tts_graph.dsl.mistakes import Mistake, StrategyError
+from tts_graph.dsl.strategy import Strategy
 from tts_graph.graph_runtime.calls import NodeEvent
 from tts_graph.graph_runtime.chat_reply import reply_message
 from tts_graph.graph_runtime.context import Context, Journal, Listeners
 from tts_graph.graph_runtime.conversation import as_messages, read_conversation
 from tts_graph.graph_runtime.interpreter import each_when_ready, is_wanted, run_step
 from tts_graph.graph_runtime.limits import Budget
-from tts_graph.graph_runtime.plan import Plan, Step
+from tts_graph.graph_runtime.plan import Plan, Step, make_plan
 from tts_graph.graph_runtime.seeds import derive_seed
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.graph_runtime.sizes import images_in, size_of
@@ -32,6 +33,10 @@ class Program:
     plan: Plan
     params: Mapping[str, Any]
     setup: Setup
+
+    @classmethod
+    def of(cls, strategy: Strategy, setup: Setup, params: Mapping[str, Any]) -> "Program":
+        return cls(make_plan(strategy), strategy.bind(params), setup)
 
 
 class Run:

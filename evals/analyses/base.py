@@ -42,7 +42,7 @@ class Analysis(Procedure, ABC):
     def ready(self, arms: Sequence[Arm], setup: Setup) -> list[ReadyArm]:
         measure_of = self.prepare(setup, cast(SharedCalls, setup.model))
         plain = super().ready(arms, setup)
-        return [_MeasuredArm(one.arm, one.graph, measure_of(one.arm)) for one in plain]
+        return [_MeasuredArm(one.arm, one.program, measure_of(one.arm)) for one in plain]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,8 +11,7 @@ from tts_graph.evals.store.database import Database
 from tts_graph.evals.store.writer import Writer
 from tts_graph.graph_runtime.concurrency import together
 from tts_graph.graph_runtime.context import Listeners
-from tts_graph.graph_runtime.graph import StrategyGraph, compile_strategy
-from tts_graph.graph_runtime.run import Run
+from tts_graph.graph_runtime.run import Program, Run
 from tts_graph.graph_runtime.setup import Setup
 from tts_graph.graph_runtime.state import Result
 
@@ -22,16 +21,16 @@ class ReadyArm:
     """An arm, compiled for a model."""
 
     arm: Arm
-    graph: StrategyGraph
+    program: Program
 
     @classmethod
     def of(cls, arm: Arm, setup: Setup) -> "ReadyArm":
         setup = replace(setup, max_tokens=arm.max_tokens)
-        return cls(arm, compile_strategy(arm.strategy, setup, arm.params))
+        return cls(arm, Program.of(arm.strategy, setup, arm.params))
 
     async def invoke(self, task: Mapping[str, Any]) -> Result:
         """The graph's own nodes, without LangGraph's scheduler, which would double a row's cost."""
-        return await Run(self.graph.program, task, {}).run_whole(Listeners())
+        return await Run(self.program, task, {}).run_whole(Listeners())
 
     async def answer(self, task: Mapping[str, Any]) -> Result | Exception:
         """One row's failure must not end a run of days, unless nothing can be saved any more."""

@@ -17,8 +17,9 @@ from pydantic import (
 )
 
 from tts_graph.dsl.catalog import is_path, read_text
-from tts_graph.dsl.document import Allowance, DocumentReader, Entry
+from tts_graph.dsl.document import DocumentReader, Entry
 from tts_graph.dsl.keys import explain
+from tts_graph.dsl.limits import Allowance
 from tts_graph.dsl.mistakes import Location, Mistake, StrategyError, suggest
 from tts_graph.errors import TtsGraphError
 from tts_graph.evals.dataset import ImagePolicy
