@@ -72,7 +72,8 @@ def _local_model(
 ) -> Backend:
     from tts_graph.backends.local.model import LocalModel
 
-    place = Path(name).resolve() if name and Path(name).is_dir() else name
+    folder = Path(os.path.expanduser(name or ""))  # noqa: PTH111 (never raises)
+    place = folder.resolve() if name and folder.is_dir() else name
     key = (place, device, dtype, image_size)
     with _loading:
         if (model := _local_models.get(key)) is None:

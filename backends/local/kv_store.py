@@ -42,13 +42,16 @@ class KVStore:
 
     def grow(self, needed: int, most: int) -> None:
         first_size = _FIRST_BYTES // self._token_bytes().total()
-        size = min(most, max(first_size, 2 * self.size, needed))
-        try:
-            self._resize(size)
-        except (torch.OutOfMemoryError, OSError) as error:
-            self._resize(self.size)
-            raise StoreFullError(f"no memory for a cache of {size:,} tokens") from error
-        self.size = size
+        size = max(needed, min(most, max(first_size, 2 * self.size)))
+        while self.size < needed:
+            try:
+                self._resize(size)
+                self.size = size
+            except (torch.OutOfMemoryError, OSError) as error:
+                self._resize(self.size)
+                if size == needed:
+                    raise StoreFullError(f"no memory for a cache of {size:,} tokens") from error
+                size = (size + needed) // 2
 
     def _token_bytes(self) -> Counter[torch.device]:
         token_bytes: Counter[torch.device] = Counter()

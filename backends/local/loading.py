@@ -34,7 +34,8 @@ def load_engine(
             raise BackendError(f"{option} must be above 0, not {value}")
     device = choose_device(device)
     kind = device_kind(device)
-    name = os.fspath(name or (CPU_MODEL if kind == "cpu" else GPU_MODEL))
+    name = name or (CPU_MODEL if kind == "cpu" else GPU_MODEL)
+    name = os.path.expanduser(name)  # noqa: PTH111 (a Path would respell the name)
     checkpoint = read_checkpoint(name, device, choose_dtype(dtype, kind), image_size, revision)
     # One thread does all the model's work: a second would bring its own OpenMP team.
     thread = ThreadPoolExecutor(1, thread_name_prefix="tts-graph-engine")

@@ -8,7 +8,7 @@ SCRATCH_SLOT = 0
 
 # Old prefixes are kept in proportion to the most tokens ever held, not up to the whole budget.
 # Those from before the engine last stood idle are less likely to be asked for again.
-_KEPT_WHILE_BUSY, _KEPT_AFTER_A_PAUSE = 2.0, 1.25
+_KEPT_WHILE_BUSY, _KEPT_AFTER_A_PAUSE = 2.0, 1.1
 _ALWAYS_KEPT = 4096
 
 

@@ -1,6 +1,7 @@
 """One request on its way through an engine."""
 
 import math
+import traceback
 from array import array
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
@@ -81,6 +82,7 @@ class Row:
         if not isinstance(error, BackendError):
             cause, error = error, BackendError(f"the model failed: {type(error).__name__}: {error}")
             error.__cause__ = cause
+            traceback.clear_frames(cause.__traceback__)  # they hold the failed step's tensors
         with suppress(InvalidStateError):  # cancelled meanwhile
             self.future.set_exception(error)
 

@@ -23,6 +23,8 @@ from tts_graph.backends.local.vision import Picture
 
 # Slots left free for each running row when another is admitted, so that few are put back.
 _HEADROOM = 16
+# Preprocessing such an image leaves 100 MiB behind, in pieces that the tower cannot all reuse.
+_LARGE_IMAGE_TOKENS = 512
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +109,9 @@ class Scheduler(Engine):
 
     def _encode_images(self, row: Row, known: int) -> dict[Picture, Any]:
         """The features of the row's images that are not wholly among its `known` tokens."""
-        pictures = (p for span in row.prompt.spans if span.stop > known for p in span.pictures)
+        pictures = [p for span in row.prompt.spans if span.stop > known for p in span.pictures]
+        if any(p.pixel_inputs and p.token_count > _LARGE_IMAGE_TOKENS for p in pictures):
+            self.runner.kernels.release_memory()
         try:
             return {p: self.prompter.vision.features(p, row.request.images) for p in pictures}
         except Exception as error:

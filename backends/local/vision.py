@@ -77,7 +77,11 @@ class Vision:
 
     def _encode(self, inputs: dict[str, torch.Tensor]) -> Any:
         encode = self._checkpoint.model.base_model.get_image_features
-        return joined_features([encode(**part, return_dict=True) for part in self._split(inputs)])
+        # Each tile's hidden states go before the next tile's are made.
+        tiles = (
+            joined_features([encode(**part, return_dict=True)]) for part in self._split(inputs)
+        )
+        return joined_features(list(tiles))
 
     def _split(self, inputs: dict[str, torch.Tensor]) -> list[dict[str, torch.Tensor]]:
         if self._tile_axis is None:

@@ -1,10 +1,14 @@
 """Records a decode step as a CUDA graph."""
 
+import threading
 from collections.abc import Callable
 from weakref import WeakSet
 
 import torch
 from torch import Tensor
+
+# Each model has a thread of its own, but torch allows one capture at a time in a process.
+_capturing = threading.Lock()
 
 
 class Recorder:
@@ -17,7 +21,7 @@ class Recorder:
     def __call__(self, step: Callable[[], Tensor]) -> Callable[[], Tensor]:
         graph, earlier = torch.cuda.CUDAGraph(), next(iter(self._graphs), None)
         self._stream.wait_stream(torch.cuda.current_stream(self._stream.device))
-        with torch.cuda.device(self._stream.device), torch.cuda.stream(self._stream):
+        with _capturing, torch.cuda.device(self._stream.device), torch.cuda.stream(self._stream):
             step()  # cuBLAS sets up its workspace on a stream's first use, which a graph cannot do
             with torch.cuda.graph(
                 graph,

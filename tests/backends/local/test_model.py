@@ -5,6 +5,7 @@ import math
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -148,6 +149,12 @@ def test_wrong_options_are_named(tiny, options, message):
 def test_a_folder_that_is_no_model_is_named(tmp_path):
     with pytest.raises(BackendError, match="cannot load the model"):
         LocalModel(str(tmp_path))
+
+
+def test_a_folder_may_start_at_home(tiny, monkeypatch):
+    folder = Path(tiny("llama"))
+    monkeypatch.setenv("HOME", str(folder.parent))
+    assert LocalModel(f"~/{folder.name}").identity == LocalModel(str(folder)).identity
 
 
 def test_a_missing_folder_is_not_taken_for_a_hub_id():

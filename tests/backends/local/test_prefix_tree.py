@@ -22,8 +22,8 @@ def test_separate_jobs_take_little_more_than_one():
     tree = PrefixTree(10**6)
     for name in range(5):
         tree.release(hold(tree, name))
-    assert tree.size == 1.25 * JOB + 1
-    assert (known(tree, 4), known(tree, 3)) == (JOB, JOB / 4)
+    assert tree.size == round(1.1 * JOB) + 1
+    assert (known(tree, 4), known(tree, 3)) == (JOB, JOB / 10)
 
 
 def test_a_busy_engine_keeps_as_much_again_as_it_has_held():

@@ -186,6 +186,20 @@ def test_a_request_that_breaks_the_model_fails_alone(load, family):
     assert [written(row) for row in rows] == expected
 
 
+def test_the_error_of_a_failed_step_holds_none_of_its_tensors(load, monkeypatch):
+    model, held = load(), []
+
+    def too_large(batch):
+        activations = torch.zeros(1)
+        held.append(weakref.ref(activations))
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(model.engine.decoder, "logits", too_large)
+    (row,) = run_rows(model, [Row(ask("What is it?"))])
+    assert "OutOfMemoryError" in str(row.future.exception())
+    assert [tensor() for tensor in held] == [None]
+
+
 def test_a_batch_that_runs_out_of_memory_is_halved(load, monkeypatch):
     requests = [ask(f"Question {number}") for number in range(8)]
     model = load()
@@ -225,7 +239,8 @@ def test_a_cache_that_grows_under_recorded_steps_changes_nothing(load, monkeypat
     assert len(growths) > 2
 
 
-def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch):
+@pytest.mark.parametrize("first_slots", [4096, 4096 * 8])
+def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch, first_slots):
     requests = [ask(f"{number} " * 200, max_tokens=3) for number in range(15)]
     expected = engine_tokens(load(), requests)
     zeros = kv_store._zeros
@@ -236,10 +251,10 @@ def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch):
         return zeros(like, shape)
 
     monkeypatch.setattr(kv_store, "_zeros", small_device)
-    monkeypatch.setattr(kv_store, "_FIRST_BYTES", int(cache_gb(4096) * 2**30))
+    monkeypatch.setattr(kv_store, "_FIRST_BYTES", int(cache_gb(first_slots) * 2**30))
     model = load()
     assert engine_tokens(model, requests) == expected
-    assert model.engine.tree.capacity == 4095
+    assert 2048 < model.engine.tree.capacity < 4096
 
 
 def test_calls_fail_instead_of_hanging_when_the_program_exits(load):
