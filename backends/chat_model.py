@@ -17,7 +17,7 @@ from tts_graph.backends.remote.dialects import SEED_RANGE, chat_message, refuse_
 from tts_graph.backends.remote.endpoint import public_url, redact, url_secrets
 from tts_graph.backends.remote.reply import ReplyReader
 from tts_graph.backends.remote.sampling_watch import SamplingWatch
-from tts_graph.backends.remote.settings import require_positive, settings_digest
+from tts_graph.backends.settings import require_positive, settings_digest
 
 # Integrations name the same things differently.
 _LENGTH_FIELDS = (

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
-from tts_graph.backends.base import BackendError
 from tts_graph.backends.local.checkpoint import read_checkpoint
 from tts_graph.backends.local.devices import DeviceMap, choose_device, choose_dtype, device_kind
 from tts_graph.backends.local.engine import Engine
 from tts_graph.backends.local.families import why_not_exact
 from tts_graph.backends.local.generate_engine import GenerateEngine
 from tts_graph.backends.local.scheduler import Scheduler
+from tts_graph.backends.settings import require_positive
 
 GPU_MODEL = "Qwen/Qwen3-VL-2B-Instruct"
 CPU_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -29,9 +29,7 @@ def load_engine(
     revision: str | None,
     cache_gb: float | None,
 ) -> Engine:
-    for option, value in (("image_size", image_size), ("cache_gb", cache_gb)):
-        if value is not None and value <= 0:
-            raise BackendError(f"{option} must be above 0, not {value}")
+    require_positive(image_size=image_size, cache_gb=cache_gb)
     device = choose_device(device)
     kind = device_kind(device)
     name = name or (CPU_MODEL if kind == "cpu" else GPU_MODEL)

@@ -23,7 +23,7 @@ from tts_graph.backends.remote.endpoint import OPENAI_URL, find_endpoint
 from tts_graph.backends.remote.once import Once
 from tts_graph.backends.remote.reply import ReplyReader
 from tts_graph.backends.remote.sampling_watch import SamplingWatch
-from tts_graph.backends.remote.settings import require_positive, settings_digest
+from tts_graph.backends.settings import require_positive, settings_digest
 
 T = TypeVar("T")
 

@@ -91,8 +91,8 @@ def tagged(reply: Passage) -> Iterator[Statement]:
     # Tags that are shown as code, or escaped, count only in a reply that has no others.
     for pattern, text in ((_TAG, reply.without(_CODE)), (_TAG, reply), (_ESCAPED_TAG, reply)):
         if found := list(_between(_last(pattern, text), reply)):
-            return iter(found)
-    return iter(())
+            yield from found
+            return
 
 
 def _between(tags: list[re.Match[str]], reply: Passage) -> Iterator[Statement]:

@@ -1,4 +1,4 @@
-"""What a remote model and a chat model do alike with their settings."""
+"""What the backends do alike with their settings."""
 
 import hashlib
 import json
