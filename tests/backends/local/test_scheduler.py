@@ -239,8 +239,10 @@ def test_a_cache_that_grows_under_recorded_steps_changes_nothing(load, monkeypat
     assert len(growths) > 2
 
 
-@pytest.mark.parametrize("first_slots", [4096, 4096 * 8])
-def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch, first_slots):
+@pytest.mark.parametrize(
+    ("first_slots", "capacities"), [(4096, [4095]), (4096 * 8, range(2049, 4096))]
+)
+def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch, first_slots, capacities):
     requests = [ask(f"{number} " * 200, max_tokens=3) for number in range(15)]
     expected = engine_tokens(load(), requests)
     zeros = kv_store._zeros
@@ -254,7 +256,7 @@ def test_a_cache_that_cannot_grow_makes_do(load, monkeypatch, first_slots):
     monkeypatch.setattr(kv_store, "_FIRST_BYTES", int(cache_gb(first_slots) * 2**30))
     model = load()
     assert engine_tokens(model, requests) == expected
-    assert 2048 < model.engine.tree.capacity < 4096
+    assert model.engine.tree.capacity in capacities
 
 
 def test_calls_fail_instead_of_hanging_when_the_program_exits(load):
